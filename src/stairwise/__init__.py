@@ -1,0 +1,1 @@
+"""Get a robot policy that generalises out of the fewest demonstrations."""

@@ -1,0 +1,1 @@
+"""Datasets of demonstrations: reading, checking, caching and writing them."""

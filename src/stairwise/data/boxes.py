@@ -1,0 +1,27 @@
+"""Boxes: six numbers an object, as fractions of the image's width and height. All zero means unseen."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+FIELDS = ("left", "top", "right", "bottom", "x", "y")
+"""The box's edges, then the centroid of the object's mask."""
+
+
+def column_names(objects: Sequence[str]) -> tuple[str, ...]:
+    return tuple(f"{name}.{field}" for name in objects for field in FIELDS)
+
+
+def object_names(columns: Sequence[str]) -> tuple[str, ...]:
+    return tuple(name.rpartition(".")[0] for name in columns[:: len(FIELDS)])
+
+
+def boxes_of_masks(masks: np.ndarray) -> np.ndarray:
+    """(objects, 6) float32 from (objects, height, width) masks."""
+    boxes = np.zeros((len(masks), len(FIELDS)), np.float32)
+    for axis, counts in enumerate((masks.sum(1), masks.sum(2))):
+        size, filled = counts.shape[1], counts > 0
+        boxes[:, axis] = filled.argmax(1) / size
+        boxes[:, axis + 2] = 1 - filled[:, ::-1].argmax(1) / size
+        boxes[:, axis + 4] = counts @ (np.arange(size) + 0.5) / np.maximum(counts.sum(1), 1) / size
+    return boxes * masks.any((1, 2))[:, None]

@@ -1,0 +1,106 @@
+"""One camera's frames in one episode, wherever they are stored."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from stairwise.errors import InputError
+
+Size = tuple[int, int]
+"""(height, width) in pixels."""
+
+
+def resize(image: np.ndarray, size: Size | None) -> np.ndarray:
+    if size is None or image.shape[:2] == size:
+        return image
+    return cv2.resize(image, size[::-1], interpolation=cv2.INTER_AREA)
+
+
+def as_rgb(image: np.ndarray) -> np.ndarray:
+    """(height, width, 3) uint8 from channels first or last, grey or with alpha, and floats in 0–1 or 0–255."""
+    if image.ndim == 2:
+        image = image[..., None]
+    if image.ndim == 3 and image.shape[-1] > 4 and image.shape[0] <= 4:
+        image = image.transpose(1, 2, 0)
+    if image.ndim != 3 or image.shape[-1] not in (1, 3, 4):
+        raise InputError(f"an image must be (height, width, 3), not {image.shape}")
+    if image.dtype != np.uint8:
+        scale = 255 if image.dtype.kind == "f" and image.max() <= 1 else 1
+        image = (image * scale).round().clip(0, 255).astype(np.uint8)
+    return np.ascontiguousarray(image.repeat(3, -1) if image.shape[-1] == 1 else image[..., :3])
+
+
+def decode_image(encoded: bytes) -> np.ndarray:
+    image = cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_COLOR) if encoded else None
+    if image is None:
+        raise InputError("an image cannot be decoded")
+    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+
+
+class Frames(ABC):
+    """Frames by whole number from the episode's start.
+
+    Attributes:
+        file: where they are stored.
+        part: tells them from the file's other frames.
+    """
+
+    __slots__ = ("file", "part")
+
+    def __init__(self, file: Path, part: object) -> None:
+        self.file, self.part = file, part
+
+    @abstractmethod
+    def count(self) -> int:
+        """How many are stored, found without decoding them."""
+
+    @abstractmethod
+    def read(self, start: int, stop: int, size: Size | None = None) -> Iterator[np.ndarray]:
+        """Frames `start` to `stop` - 1 as (height, width, 3) uint8 RGB, resized if `size` is given."""
+
+    def identity(self) -> object:
+        """Something JSON-like that changes whenever the frames may have."""
+        stat = self.file.stat()
+        return str(self.file.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, self.part
+
+    def spread(self, length: int, count: int, size: Size | None = None) -> list[np.ndarray]:
+        """Up to `count` frames, evenly spaced over the first `length`."""
+        numbers = np.unique(np.linspace(0, length - 1, count).round().astype(int)).tolist()
+        return [frame for number in numbers for frame in self.read(number, number + 1, size)]
+
+
+class StoredImages(Frames):
+    """Frames kept one by one, as arrays or as encoded pictures.
+
+    Args:
+        load: returns something that can be sliced. It is called anew for each read, so nothing stays open.
+        decode: turns one stored item into an RGB array.
+    """
+
+    __slots__ = ("_decode", "_load")
+    _BLOCK = 64
+
+    def __init__(
+        self,
+        file: Path,
+        part: object,
+        load: Callable[[], Sequence[Any] | np.ndarray],
+        decode: Callable[[Any], np.ndarray] = as_rgb,
+    ) -> None:
+        super().__init__(file, part)
+        self._load, self._decode = load, decode
+
+    def count(self) -> int:
+        return len(self._load())
+
+    def read(self, start: int, stop: int, size: Size | None = None) -> Iterator[np.ndarray]:
+        stored = self._load()
+        if len(stored) < stop:
+            raise InputError(f"has {len(stored)} frames, not {stop}")
+        for first in range(start, stop, self._BLOCK):
+            for item in stored[first : min(first + self._BLOCK, stop)]:
+                yield resize(self._decode(item), size)

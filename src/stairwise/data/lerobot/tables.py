@@ -1,0 +1,104 @@
+"""Episodes' rows in LeRobot's parquet files."""
+
+import threading
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from stairwise.data.dataset import Columns, inside
+from stairwise.data.frames import decode_image
+from stairwise.data.keys import ACTION, STATE, TASK
+from stairwise.data.lerobot.info import BOOKKEEPING, Info
+from stairwise.errors import InputError
+
+_reading = threading.Lock()
+
+
+def read_table(file: Path, columns: tuple[str, ...] | None = None) -> pa.Table:
+    """Those of `columns` that a file has (by default, all)."""
+    try:
+        with pq.ParquetFile(file) as parquet:
+            present = parquet.schema_arrow.names
+            return parquet.read([c for c in columns or present if c in present], use_threads=False)
+    except (pa.ArrowException, OSError) as error:
+        cause = "is missing" if not file.exists() else f"is not readable parquet ({str(error).splitlines()[0]})"
+        raise InputError(cause) from None
+
+
+class Tables:
+    """Reads one dataset's episodes. The last files read stay in memory, since one may hold many episodes."""
+
+    def __init__(self, root: Path, info: Info, tasks: Mapping[int, str]) -> None:
+        self._root, self._tasks = root, tasks
+        self._shared = info.codebase_version.startswith("v3")
+        plain = [key for key, feature in info.features.items() if not feature.is_camera]
+        self._keys = tuple(dict.fromkeys([*plain, *BOOKKEEPING, TASK]))
+        self._load = lru_cache(maxsize=4)(self._read)
+
+    def columns(self, file: Path, episode: int) -> Columns:
+        rows = self._rows(file, episode, self._keys)
+        columns = {key: array for key in rows.column_names if (array := to_numpy(rows[key])) is not None}
+        if "task_index" in columns and TASK not in columns:
+            columns[TASK] = np.array([self._tasks.get(i, "") for i in columns["task_index"][:, 0].tolist()], object)
+        for key, short in ((ACTION, "actions"), (STATE, "state")):
+            parts = [v for k, v in columns.items() if (k == short or k.startswith(f"{key}.")) and v.dtype != object]
+            if key not in columns and parts:
+                columns[key] = np.hstack([part.reshape(len(part), -1) for part in parts])
+        return {key: array for key, array in columns.items() if key not in BOOKKEEPING}
+
+    def images(self, file: Path, episode: int, camera: str) -> list[Any]:
+        rows = self._rows(file, episode, (camera, "episode_index", "frame_index"))
+        return rows[camera].to_pylist() if camera in rows.column_names else []
+
+    def decode(self, stored: Any) -> np.ndarray:
+        """An image is stored as its bytes, or as {bytes, path} with one of the two filled in."""
+        if isinstance(stored, dict):
+            stored = stored.get("bytes") or inside(self._root, stored.get("path") or "").read_bytes()
+        return decode_image(stored)
+
+    def _rows(self, file: Path, episode: int, keys: tuple[str, ...]) -> pa.Table:
+        with _reading:
+            rows, order, owners = self._load(file, keys)
+        if self._shared:
+            rows = rows.take(order[np.searchsorted(owners, episode) : np.searchsorted(owners, episode, "right")])
+        if "frame_index" in rows.column_names:
+            numbers = rows["frame_index"].to_numpy().ravel()
+            if (np.diff(numbers) != 1).any():
+                raise InputError("has rows missing, repeated or out of order: its frame_index does not count up by 1")
+        return rows
+
+    def _read(self, file: Path, keys: tuple[str, ...]) -> tuple[pa.Table, np.ndarray, np.ndarray]:
+        """A file's table, its row numbers sorted by episode, and those rows' episodes."""
+        table = read_table(file, keys)
+        if not self._shared:
+            return table, np.empty(0), np.empty(0)
+        owners = to_numpy(table["episode_index"]) if "episode_index" in table.column_names else None
+        if owners is None:
+            raise InputError("has no episode_index column")
+        order = np.argsort(owners[:, 0], kind="stable")
+        # One chunk a column, or each `take` would join the chunks again.
+        return table.combine_chunks(), order, owners[order, 0]
+
+
+def to_numpy(column: pa.ChunkedArray) -> np.ndarray | None:
+    """Numbers as (rows, ...) with at least two axes, text as (rows,), and anything else as None."""
+    values = column.combine_chunks()
+    if isinstance(values, pa.ExtensionArray):
+        values = values.storage
+    if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
+        return values.fill_null("").to_numpy(zero_copy_only=False)
+    shape = [len(values)]
+    while hasattr(values, "value_lengths"):
+        lengths = np.unique(values.value_lengths().fill_null(-1).to_numpy())
+        if len(lengths) != 1 or lengths[0] < 1:
+            return None
+        shape.append(int(lengths[0]))
+        values = values.flatten()
+    if not (pa.types.is_floating(values.type) or pa.types.is_integer(values.type) or pa.types.is_boolean(values.type)):
+        return None
+    return values.to_numpy(zero_copy_only=False).reshape(shape if len(shape) > 1 else (shape[0], 1))

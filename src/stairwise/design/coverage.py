@@ -1,0 +1,65 @@
+"""Which values, and which pairs of values, a set of demonstrations shows."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import combinations
+
+from stairwise.design.factors import FactorSpace, Setup
+from stairwise.design.plan import Step
+
+
+class Coverage:
+    """Demonstration counts by value and by pair of values.
+
+    Attributes:
+        steps: each distinct setup with its number of demonstrations.
+        values: each factor's values with their counts. Values of `space` that are never shown count 0.
+    """
+
+    def __init__(self, steps: Iterable[Step], space: FactorSpace | None = None) -> None:
+        self._setups: Counter[frozenset[tuple[str, str]]] = Counter()
+        self.values: dict[str, dict[str, int]] = {
+            factor.name: dict.fromkeys(factor.values, 0) for factor in (space.factors if space else ())
+        }
+        for step in steps:
+            self._setups[frozenset(step.values.items())] += step.demos
+            for factor, value in step.values.items():
+                counts = self.values.setdefault(factor, {})
+                counts[value] = counts.get(value, 0) + step.demos
+        self.steps = [Step(dict(sorted(setup)), demos) for setup, demos in self._setups.items()]
+
+    @classmethod
+    def of_setups(cls, setups: Iterable[Setup]) -> "Coverage":
+        """The coverage of one demonstration in each of `setups`."""
+        return cls(Step(setup, 1) for setup in setups if setup)
+
+    def factor_pairs(self) -> list[tuple[str, str]]:
+        return list(combinations(self.values, 2))
+
+    def pair(self, first: str, second: str) -> Counter[tuple[str, str]]:
+        """Demonstrations for each pair of two factors' values that appear together."""
+        counts: Counter[tuple[str, str]] = Counter()
+        for step in self.steps:
+            if first in step.values and second in step.values:
+                counts[step.values[first], step.values[second]] += step.demos
+        return counts
+
+    def pairs_shown(self) -> tuple[int, int]:
+        """How many pairs of values appear together, and how many there are."""
+        pairs = self.factor_pairs()
+        possible = sum(len(self.values[a]) * len(self.values[b]) for a, b in pairs)
+        return sum(len(self.pair(a, b)) for a, b in pairs), possible
+
+    def missing_values(self) -> list[str]:
+        return [f"{f}={value}" for f, counts in self.values.items() for value, n in counts.items() if not n]
+
+    def shows_values(self, setup: Setup) -> bool:
+        """Whether each of the setup's values was demonstrated, in any company."""
+        return all(self.values.get(factor, {}).get(value) for factor, value in setup.items())
+
+    def shows_setup(self, setup: Setup) -> bool:
+        """Whether the setup's values were demonstrated all together."""
+        wanted = frozenset(setup.items())
+        return wanted in self._setups or (
+            len(wanted) < len(self.values) and any(wanted <= shown for shown in self._setups)
+        )

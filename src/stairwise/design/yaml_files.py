@@ -1,0 +1,164 @@
+"""Factors files and plan files."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import BeforeValidator, Field, PositiveInt, StringConstraints
+
+from stairwise.design.factors import Factor, FactorSpace
+from stairwise.design.plan import Plan, Step
+from stairwise.errors import InputError
+from stairwise.files import read_bytes, write_text
+from stairwise.stored import Record, validate
+
+MAX_MEGABYTES = 8
+MAX_DEPTH = 10
+
+TEMPLATE = """\
+# What the robot does, in words.
+task: put the fork in the container
+
+# What may differ between recording and use. The first value of each factor is its base:
+# the scene as you would set it up first. Values are names, and stay exactly as typed.
+factors:
+  object_position: [centre, left, right, down]
+  table_texture: [wood, marble, cloth, tile]
+
+  # The long form also gives the minutes that one change takes, and whether the
+  # factor changes the motion (physical) or only the view.
+  table_height: {values: [base, high, low], minutes: 5, physical: true}
+
+# Next: stairwise plan factors.yaml --strategy stair --demos 100 --out plan.yaml
+"""
+
+
+def _lower_keys(content: object) -> object:
+    if not isinstance(content, dict):
+        raise ValueError("expected 'key: value' lines. `stairwise factors` prints an example")
+    lowered = {key.lower(): value for key, value in content.items()}
+    if len(lowered) < len(content):
+        raise ValueError("a key is given twice, in different letter case. Keep one")
+    return lowered
+
+
+def _long_form(entry: object) -> object:
+    if isinstance(entry, str):
+        raise ValueError("put the values in square brackets, such as [wood, marble]")
+    return {"values": entry} if isinstance(entry, list) else _lower_keys(entry)
+
+
+_Name = Annotated[str, StringConstraints(strip_whitespace=True)]
+
+
+class _FactorEntry(Record):
+    values: list[_Name]
+    minutes: float | None = None
+    physical: bool = False
+
+
+class _FactorsFile(Record):
+    version: Literal["1"] = "1"
+    task: _Name = ""
+    factors: dict[_Name, Annotated[_FactorEntry, BeforeValidator(_long_form)]]
+
+    def space(self) -> FactorSpace:
+        factors = (Factor(name, tuple(f.values), f.minutes, f.physical) for name, f in self.factors.items())
+        return FactorSpace(self.task, tuple(factors))
+
+
+class _StepEntry(Record):
+    values: dict[_Name, _Name]
+    demos: PositiveInt
+
+
+class _PlanFile(_FactorsFile):
+    strategy: _Name = "custom"
+    setups: list[Annotated[_StepEntry, BeforeValidator(_lower_keys)]] = Field(default_factory=list)
+
+
+def load_factors(path: str | Path) -> FactorSpace:
+    """The factors in a factors file, or in a plan."""
+    content = _read(Path(path))
+    try:
+        return content.space()
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def load_plan(path: str | Path) -> Plan:
+    content = _read(Path(path))
+    if not content.setups:
+        raise InputError(f"{path}: has no setups. Make a plan from it with `stairwise plan {path} ...`.")
+    try:
+        return Plan(content.space(), content.strategy, tuple(Step(s.values, s.demos) for s in content.setups))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def factors_text(space: FactorSpace) -> str:
+    """The content of a factors file."""
+    factors: dict[str, object] = {}
+    for factor in space.factors:
+        entry: dict[str, object] = {"values": list(factor.values)}
+        if factor.minutes is not None:
+            entry["minutes"] = factor.minutes
+        if factor.physical:
+            entry["physical"] = True
+        factors[factor.name] = entry if len(entry) > 1 else entry["values"]
+    return _dump({"version": 1, "task": space.task, "factors": factors})
+
+
+def save_factors(space: FactorSpace, path: str | Path) -> None:
+    write_text(Path(path), factors_text(space))
+
+
+def save_plan(plan: Plan, path: str | Path) -> None:
+    """Write a plan, with its checklist as the opening comment."""
+    checklist = "".join(f"# {number}. {line}\n" for number, line in enumerate(plan.checklist(), 1))
+    setups = [{"values": dict(step.values), "demos": step.demos} for step in plan.steps]
+    text = f"{checklist}\n{factors_text(plan.space)}{_dump({'strategy': plan.strategy, 'setups': setups})}"
+    if len(text.encode()) > MAX_MEGABYTES * 2**20:
+        raise InputError(f"{path}: the plan would be over the limit of {MAX_MEGABYTES} MB. Lower --changes.")
+    write_text(Path(path), text)
+
+
+class _AsTyped(yaml.CBaseLoader):
+    """Keeps every value as text, so that `on` and `010` are names, and refuses repeated keys."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        seen = set()
+        for key, _ in node.value:
+            if key.value.strip() in seen:
+                raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
+            seen.add(key.value.strip())
+        return mapping
+
+
+def _read(path: Path) -> _PlanFile:
+    raw = read_bytes(path, MAX_MEGABYTES)
+    try:
+        # The C loader recurses without a limit, so measure the depth first.
+        depth = 0
+        for event in yaml.parse(raw, _AsTyped):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                raise ValueError(f"is nested more than {MAX_DEPTH} levels deep. Check the path")
+        content = _lower_keys(yaml.load(raw, _AsTyped))
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise InputError(
+            f"{path}: {line}{error.problem}. Indent with spaces, not tabs, and quote names with punctuation."
+        ) from None
+    except yaml.YAMLError:
+        raise InputError(f"{path}: is not UTF-8 text. Save it as plain text in UTF-8.") from None
+    except ValueError as error:
+        raise InputError(f"{path}: {error}.") from None
+    return validate(_PlanFile, content, path)
+
+
+def _dump(content: object) -> str:
+    return yaml.dump(
+        content, Dumper=yaml.CSafeDumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=4096
+    )

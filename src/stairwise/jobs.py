@@ -1,0 +1,69 @@
+"""Output folders of long jobs: one writer at a time, resumed by the same job, replaced only on request."""
+
+import json
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from stairwise.errors import InputError
+from stairwise.files import PARTIAL, digest, write_json
+
+UNFINISHED = ".stairwise-unfinished.json"
+_LOCK = ".stairwise-lock"
+
+
+@contextmanager
+def output_folder(
+    folder: Path, job: object, *, marker: str, force: bool, sources: Iterable[Path] = ()
+) -> Iterator[None]:
+    """Hold `folder` for a job. Inside the block it is empty or has this same job's unfinished work.
+
+    Args:
+        job: everything that decides the output, as JSON-like data.
+        marker: a file by which earlier output of this kind is known. `force` replaces no other folder.
+        sources: the job's inputs, which the output must not overlap.
+    """
+    for source in sources:
+        here, there = folder.resolve(), source.resolve()
+        if here.is_relative_to(there) or there.is_relative_to(here):
+            raise InputError(f"{folder}: overlaps the input {source}. Choose a separate folder.")
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file. Give the name of a folder to write.")
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"{folder}: another run is writing here. Wait for it, or stop it.") from None
+    try:
+        _prepare(folder, digest(job), marker, force)
+        yield
+        (folder / UNFINISHED).unlink()
+    finally:
+        lock.release()
+        (folder / _LOCK).unlink(missing_ok=True)
+
+
+def _prepare(folder: Path, job: str, marker: str, force: bool) -> None:
+    note = folder / UNFINISHED
+    held = [p for p in folder.iterdir() if p.name not in (_LOCK, UNFINISHED) and p.suffix != PARTIAL]
+    resuming = note.exists() and json.loads(note.read_bytes())["job"] == job and not force
+    if held and not resuming:
+        if not note.exists() and not (folder / marker).exists():
+            raise InputError(f"{folder}: holds other files, which are never replaced. Choose a new folder.")
+        if not force:
+            what = "the unfinished output of a different command" if note.exists() else "finished output"
+            raise InputError(f"{folder}: already holds {what}. Choose another name, or pass --force.")
+        # Half-deleted output must not pass for this job's own if the deletion is cut short.
+        write_json(note, {"version": 1, "job": None})
+        for path in held:
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+    for leftover in list(folder.rglob(f".*{PARTIAL}")):
+        leftover.unlink()
+    write_json(note, {"version": 1, "job": job})

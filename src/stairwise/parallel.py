@@ -1,0 +1,66 @@
+"""Ordered maps over all cores."""
+
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from joblib import cpu_count
+from joblib.externals.loky import get_reusable_executor
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+# Each worker has a core to itself, so its libraries (Mesa's rasteriser too) must not start thread pools.
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "LP_NUM_THREADS": "0"}
+
+
+def cores() -> int:
+    """The cores that this process may use, within any container limit."""
+    return int(cpu_count())
+
+
+def in_threads(function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
+    """For work that releases the interpreter lock, such as video coding."""
+    with ThreadPoolExecutor(cores()) as pool:
+        yield from _ordered(pool, function, items, ahead=2 * cores())
+
+
+def in_processes(function: Callable[[A], B], items: Iterable[A], workers: int | None = None) -> Iterator[B]:
+    """For Python-heavy work. Workers are reused between calls; one worker means this process."""
+    workers = workers or cores()
+    if workers == 1:
+        return map(function, items)
+    pool = get_reusable_executor(
+        workers, timeout=120, initializer=_exit_with, initargs=(os.getpid(),), env=_ONE_THREAD
+    )
+    return _ordered(pool, function, items, ahead=2 * workers)
+
+
+def _ordered(pool: Executor, function: Callable[[A], B], items: Iterable[A], ahead: int) -> Iterator[B]:
+    """Unlike `Executor.map`, this runs only a little ahead of its consumer, so results never pile up."""
+    pending: deque[Future[B]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def _exit_with(parent: int) -> None:
+    """Leave no worker behind when the parent is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,1 @@
+"""Policies: the interface that all share, and learned ones built as inputs, an optional mask and a head."""

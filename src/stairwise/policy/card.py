@@ -1,0 +1,36 @@
+"""A checkpoint's `policy.json`: what the policy is, and what it was trained on. Reading it needs no torch."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from stairwise.design import Step
+from stairwise.errors import InputError
+from stairwise.policy.spec import Architecture, Signature
+from stairwise.stored import Record, read_json
+
+CARD = "policy.json"
+
+
+class Card(Record):
+    """
+    Attributes:
+        trained_on: the setups of the training episodes, if they were tagged.
+        attention: what the mask attends to, by feature name; empty without a mask.
+        training: figures from the run, for people to read.
+    """
+
+    version: Literal[1] = 1
+    preset: str
+    size: str
+    signature: Signature
+    architecture: Architecture
+    trained_on: list[Step]
+    attention: dict[str, float]
+    training: dict[str, Any]
+
+
+def read_card(folder: Path) -> Card:
+    if not (folder / CARD).is_file():
+        cause = f"has no {CARD}" if folder.exists() else "does not exist"
+        raise InputError(f"{folder}: {cause}. Give the --out folder of a `stairwise train` that has finished.")
+    return read_json(Card, folder / CARD)

@@ -1,0 +1,24 @@
+"""Choosing where networks run."""
+
+import torch
+
+from stairwise.errors import InputError, listing
+
+
+def pick_device(name: str | None = None) -> torch.device:
+    """The named device, or else the best there is: CUDA, then MPS, then the CPU."""
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    kinds = [kind for kind, available in present.items() if available]
+    kind, _, index = (name or kinds[0]).partition(":")
+    if kind not in kinds or (index and not (index.isdigit() and int(index) < torch.cuda.device_count())):
+        raise InputError(f"This machine has no device {name!r}. It has: {listing(kinds)}.")
+    return torch.device(name or kind)
+
+
+def mixed_precision(device: torch.device, wanted: bool = True) -> torch.autocast:
+    """bfloat16 where the hardware has instructions for it. Emulating them is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast("cuda" if device.type == "cuda" else "cpu", torch.bfloat16, enabled=wanted and native)

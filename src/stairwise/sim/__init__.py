@@ -1,0 +1,23 @@
+"""A tabletop simulator with factors of variation. Importing it registers its Gymnasium environments."""
+
+import os
+import sys
+
+from stairwise.errors import require_extra
+
+require_extra("sim", "The simulator", "mujoco", "gymnasium")
+if sys.platform == "linux":
+    # Mesa reads this once, at start-up. On small images its threads cost more than the drawing.
+    os.environ.setdefault("LP_NUM_THREADS", "0")
+
+import gymnasium
+
+from stairwise.sim.collect import collect
+from stairwise.sim.env import TabletopEnv
+from stairwise.sim.expert import Expert, draw_factors
+from stairwise.sim.tasks import TASKS
+
+for _name, _task in TASKS.items():
+    gymnasium.register(f"Stairwise/{_task.__name__}-v0", "stairwise.sim.env:TabletopEnv", kwargs={"task": _name})
+
+__all__ = ["TASKS", "Expert", "TabletopEnv", "collect", "draw_factors"]

@@ -1,0 +1,109 @@
+"""Recording a plan with the scripted expert."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from stairwise.console import track
+from stairwise.data.boxes import column_names
+from stairwise.data.dataset import Columns, Episode
+from stairwise.data.frames import StoredImages
+from stairwise.data.keys import ACTION, SETUP, STATE, TASK, boxes_key
+from stairwise.data.lerobot.info import INFO
+from stairwise.data.lerobot.write import Header, Writer
+from stairwise.data.setups import setup_column
+from stairwise.design import FactorSpace, Plan, Setup
+from stairwise.errors import InputError, listing
+from stairwise.jobs import output_folder
+from stairwise.parallel import in_processes
+from stairwise.sim.arm import FPS
+from stairwise.sim.env import Rig, shared_env
+from stairwise.sim.expert import Expert
+from stairwise.sim.tasks import TASKS, Task
+
+NOISE = 0.25
+"""Deviation of the push added to each executed move, in full steps. The clean action is what is recorded."""
+
+_ATTEMPTS = 20
+
+
+def task_of(space: FactorSpace) -> type[Task]:
+    """The simulator task that a factor space is for, with all of its values checked."""
+    if space.task not in TASKS:
+        raise InputError(
+            f"The task {space.task!r} is not in the simulator, which has: {listing(TASKS)}. "
+            "Write factors for one with `stairwise factors TASK`."
+        )
+    for factor in space.factors:
+        for value in factor.values:
+            TASKS[space.task].check({factor.name: value})
+    return TASKS[space.task]
+
+
+def collect(
+    plan: Plan,
+    out: str | Path,
+    *,
+    seed: int = 0,
+    size: int | tuple[int, int] = 84,
+    cameras: Sequence[str] = ("front", "side"),
+    control: str = "end-effector",
+    workers: int | None = None,
+    force: bool = False,
+) -> Path:
+    """Write the plan's demonstrations as a LeRobot v3.0 dataset, with setups and boxes. Resumes if cut short."""
+    task, out = task_of(plan.space), Path(out)
+    rig = Rig(plan.space.task, (size, size) if isinstance(size, int) else size, tuple(cameras), control)
+    env = shared_env(rig)
+    names = {ACTION: env.control.action_names, STATE: env.control.state_names}
+    names |= {boxes_key(key): column_names(task.objects) for key in env.cameras}
+    header = Header(FPS, dict.fromkeys(env.cameras, rig.size), names, "stairwise-sim")
+    setups = plan.episode_setups()
+    with output_folder(out, ["collect", plan.steps, rig, seed], marker=INFO, force=force):
+        writer = Writer(out, header)
+        todo = list(enumerate(setups))[writer.count :]
+        recordings = track(in_processes(partial(_record, rig, seed), todo, workers), "Collecting", len(todo))
+        writer.extend(recording.episode(out) for recording in recordings)
+        writer.finish()
+    return out
+
+
+@dataclass(frozen=True)
+class _Recording:
+    number: int
+    columns: Columns
+    images: dict[str, np.ndarray]
+
+    def episode(self, path: Path) -> Episode:
+        videos = {key: StoredImages(path, key, frames.view) for key, frames in self.images.items()}
+        return Episode(self.number, len(self.columns[ACTION]), path, self.columns.copy, videos)
+
+
+def _record(rig: Rig, seed: int, numbered: tuple[int, Setup]) -> _Recording:
+    """One successful demonstration. A failed attempt is thrown away and made again from another start."""
+    number, setup = numbered
+    env = shared_env(rig)
+    for attempt in range(_ATTEMPTS):
+        rows = list(_attempt(rig, setup, np.random.default_rng([seed, number, attempt])))
+        if env.stages[-1]:
+            columns = {key: np.stack([row[key] for row in rows]) for key in rows[0]}
+            columns[TASK] = np.full(len(rows), env.task.instruction, object)
+            columns[SETUP] = setup_column(setup, len(rows))
+            return _Recording(number, columns, {key: columns.pop(key) for key in env.cameras})
+    raise InputError(f"The expert failed {_ATTEMPTS} times in the setup {dict(setup)}. Take it out of the plan.")
+
+
+def _attempt(rig: Rig, setup: Setup, rng: np.random.Generator) -> Iterator[Columns]:
+    env = shared_env(rig)
+    expert = Expert(env)
+    observation, _ = env.reset(seed=int(rng.integers(2**62)), options={"setup": setup})
+    while True:
+        boxes = {boxes_key(key): found.ravel() for key, found in env.labels()["boxes"].items()}
+        yield observation | boxes | {ACTION: expert.action()}
+        # The pushes lead the arm off the expert's path, so the data also shows how to get back.
+        if any(env.advance(expert.action(np.append(rng.normal(0, NOISE, 3), 0)))):
+            return
+        observation = env.observe()

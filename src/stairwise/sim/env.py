@@ -1,0 +1,138 @@
+"""The Gymnasium environment that every task shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from stairwise.data.boxes import boxes_of_masks
+from stairwise.data.keys import STATE, image_key
+from stairwise.design import Setup
+from stairwise.errors import InputError, choose
+from stairwise.sim.arm import FPS, World
+from stairwise.sim.control import CONTROLS
+from stairwise.sim.render import Renderer
+from stairwise.sim.scene import CAMERAS, build_model
+from stairwise.sim.tasks import TASKS
+
+MAX_SIZE = 4096
+_HOME = np.array([0.24, 0.0, 0.19])
+
+Observation = dict[str, Any]
+
+
+class TabletopEnv(gymnasium.Env[Observation, np.ndarray]):
+    """An arm at a table. `reset(seed=..., options={"setup": {...}})` chooses the scene and the start.
+
+    Observations hold only what a real robot has: `observation.state` and `observation.images.<camera>`.
+    `info` has `is_success` and `stages` (those reached so far), and the reward is 1 on success.
+
+    Args:
+        size: of the images: one number, or (height, width).
+        control: "end-effector" or "joints".
+        labels: add `labels()` to `info`.
+        render_size: of the picture that `render()` draws for people.
+    """
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": FPS}  # noqa: RUF012
+
+    def __init__(
+        self,
+        task: str,
+        size: int | tuple[int, int] = 84,
+        cameras: Sequence[str] = ("front", "side"),
+        control: str = "end-effector",
+        labels: bool = False,
+        render_mode: str | None = None,
+        render_size: tuple[int, int] = (480, 640),
+    ) -> None:
+        self.task_type = choose(TASKS, task, "simulator task")
+        self.control = choose(CONTROLS, control, "control")
+        self.cameras = {choose({c: image_key(c) for c in CAMERAS}, name, "camera"): name for name in cameras}
+        height, width = (size, size) if isinstance(size, int) else size
+        if not 16 <= min(height, width) <= max(height, width) <= MAX_SIZE:
+            raise InputError(f"Images must be 16 to {MAX_SIZE} pixels a side, not {width}×{height}.")
+        self.render_mode, self._render_size, self._labels = render_mode, render_size, labels
+        self._renderer = Renderer(height, width) if cameras else None
+        self._viewer: Renderer | None = None
+        self.action_space = spaces.Box(self.control.low, self.control.high)
+        views = {key: spaces.Box(0, 255, (height, width, 3), np.uint8) for key in self.cameras}
+        self.observation_space = spaces.Dict({STATE: spaces.Box(-4, 4, (len(self.control.state_names),)), **views})
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.setup: Setup = (options or {}).get("setup", {})
+        self.task = self.task_type(self.setup, self.np_random)
+        start = _HOME + self.np_random.uniform(-0.02, 0.02, 3)
+        self.world = World(build_model(self.task, self.setup), start, self.task.yaw)
+        self.steps = 0
+        self.stages = tuple(False for _ in self.task.stages(self.world))
+        if self._renderer:
+            self._renderer.paint(self.setup)
+        return self.observe(), self._info()
+
+    def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        succeeded, out_of_time = self.advance(action)
+        return self.observe(), float(succeeded), succeeded, out_of_time, self._info()
+
+    def advance(self, action: np.ndarray) -> tuple[bool, bool]:
+        """`step` without the rendering. Returns (succeeded, out of time)."""
+        action = np.asarray(action)
+        if action.shape != self.control.low.shape or not np.isfinite(action).all():
+            raise InputError(f"An action is {', '.join(self.control.action_names)}, all finite; got {action}.")
+        action = action.clip(self.control.low, self.control.high)
+        self.world.step(self.control.joint_targets(self.world, action, self.task.yaw), action[-1])
+        self.steps += 1
+        self.stages = tuple(a or b for a, b in zip(self.stages, self.task.stages(self.world), strict=True))
+        return self.stages[-1], self.steps >= self.task.max_steps and not self.stages[-1]
+
+    def observe(self) -> Observation:
+        observation = {STATE: self.control.state(self.world)}
+        if self._renderer:
+            observation |= {key: self._renderer.image(self.world, name) for key, name in self.cameras.items()}
+        return observation
+
+    def labels(self) -> dict[str, dict[str, np.ndarray]]:
+        """The simulator's truth for training: `masks` and `boxes` by camera key, with a row an object."""
+        renderer, objects = self._renderer, self.task.objects
+        masks = {key: renderer.masks(self.world, name, objects) for key, name in self.cameras.items() if renderer}
+        return {"masks": masks, "boxes": {key: boxes_of_masks(mask) for key, mask in masks.items()}}
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        self._viewer = self._viewer or Renderer(*self._render_size, polished=True)
+        self._viewer.paint(self.setup)
+        return self._viewer.image(self.world, "front")
+
+    def close(self) -> None:
+        for renderer in (self._renderer, self._viewer):
+            if renderer:
+                renderer.close()
+        self._renderer = self._viewer = None
+
+    def _info(self) -> dict[str, Any]:
+        info: dict[str, Any] = {"is_success": self.stages[-1], "stages": self.stages}
+        return info | self.labels() if self._labels else info
+
+
+@dataclass(frozen=True)
+class Rig:
+    """A task with its cameras and control: the arguments of an environment."""
+
+    task: str
+    size: tuple[int, int] = (84, 84)
+    cameras: tuple[str, ...] = ("front", "side")
+    control: str = "end-effector"
+
+
+@lru_cache(maxsize=32)
+def shared_env(rig: Rig, slot: int = 0) -> TabletopEnv:
+    """This process's environment for a rig, kept because a renderer is slow to make. Slots are independent."""
+    return TabletopEnv(rig.task, rig.size, rig.cameras, rig.control)

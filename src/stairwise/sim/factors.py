@@ -1,0 +1,96 @@
+"""The simulator's factors. A value's name says all there is to it, so files need carry nothing else."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from numpy.random import Generator
+
+from stairwise.design import Setup
+from stairwise.errors import InputError, choose
+from stairwise.sim.props import COLOURS, CONTAINERS, SHAPES
+from stairwise.sim.textures import KINDS
+
+
+@dataclass(frozen=True)
+class SimFactor:
+    """How one factor's values are named and drawn.
+
+    Attributes:
+        default: the value when a setup does not name the factor.
+        pattern: a regular expression that valid names match; its groups are the value's parameters.
+        form: the pattern in words.
+    """
+
+    default: str
+    pattern: str
+    form: str
+    draw: Callable[[Generator], str]
+    physical: bool = False
+
+
+def _textures(default: str) -> SimFactor:
+    return SimFactor(
+        default,
+        rf"({'|'.join(KINDS)})-(\d{{1,9}})",
+        f"{', '.join(KINDS)}, with a number, as in wood-7",
+        lambda rng: f"{rng.choice(list(KINDS))}-{rng.integers(1000)}",
+    )
+
+
+def _numbered(word: str, default: str) -> SimFactor:
+    return SimFactor(
+        default,
+        rf"{default}|{word}-(\d{{1,9}})",
+        f"{default}, or a number, as in {word}-7",
+        lambda rng: f"{word}-{rng.integers(1000)}",
+    )
+
+
+FACTORS = {
+    "object_position": SimFactor(
+        "x+0y+0",
+        r"x([+-](?:10|\d))y([+-](?:10|\d))",
+        "centimetres from the centre, up to 10 each way, as in x+4y-7",
+        lambda rng: "x{:+}y{:+}".format(*rng.integers(-10, 11, 2)),
+        physical=True,
+    ),
+    "object_texture": _textures("cloth-4"),
+    "table_texture": _textures("wood-0"),
+    "camera_pose": _numbered("view", "centred"),
+    "distractors": _numbered("clutter", "none"),
+    "object_type": SimFactor(
+        "cube-40mm",
+        rf"({'|'.join(SHAPES)})-(3\d|4[0-6])mm",
+        f"{', '.join(SHAPES)}, with a width from 30 to 46 mm, as in can-36mm",
+        lambda rng: f"{rng.choice(list(SHAPES))}-{rng.integers(30, 47)}mm",
+        physical=True,
+    ),
+    "container_type": SimFactor(
+        "blue-tray",
+        rf"({'|'.join(COLOURS)})-({'|'.join(CONTAINERS)})",
+        f"one of {', '.join(COLOURS)} and one of {', '.join(CONTAINERS)}, as in red-bowl",
+        lambda rng: f"{rng.choice(list(COLOURS))}-{rng.choice(list(CONTAINERS))}",
+        physical=True,
+    ),
+    "table_height": SimFactor(
+        "z+0mm",
+        r"z([+-](?:50|[1-4]?\d))mm",
+        "millimetres above the arm's base, up to 50 each way, as in z-25mm",
+        lambda rng: f"z{rng.integers(-50, 51):+}mm",
+        physical=True,
+    ),
+    "lighting": _numbered("light", "neutral"),
+}
+
+PAPER_FACTORS = ("object_position", "object_texture", "table_texture", "camera_pose", "distractors")
+
+
+def parameters(setup: Setup, factor: str) -> tuple[str, ...]:
+    """The parts of a factor's value in `setup`: ("wood", "7") for wood-7, and () for none."""
+    known = choose(FACTORS, factor, "simulator factor")
+    value = setup.get(factor, known.default)
+    match = re.fullmatch(known.pattern, value, re.IGNORECASE)
+    if match is None:
+        raise InputError(f"The simulator has no {factor} called {value!r}. Its names are {known.form}.")
+    return tuple(group.lower() for group in match.groups() if group is not None)
