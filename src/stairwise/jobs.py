@@ -47,9 +47,17 @@ def output_folder(
         (folder / _LOCK).unlink(missing_ok=True)
 
 
+def is_finished(folder: Path) -> bool:
+    return folder.is_dir() and bool(_contents(folder)) and not (folder / UNFINISHED).exists()
+
+
+def _contents(folder: Path) -> list[Path]:
+    return [path for path in folder.iterdir() if path.name not in (_LOCK, UNFINISHED) and path.suffix != PARTIAL]
+
+
 def _prepare(folder: Path, job: str, marker: str, force: bool) -> None:
     note = folder / UNFINISHED
-    held = [p for p in folder.iterdir() if p.name not in (_LOCK, UNFINISHED) and p.suffix != PARTIAL]
+    held = _contents(folder)
     resuming = note.exists() and json.loads(note.read_bytes())["job"] == job and not force
     if held and not resuming:
         if not note.exists() and not (folder / marker).exists():

@@ -11,11 +11,13 @@ from typing import TypeVar
 from joblib import cpu_count
 from joblib.externals.loky import get_reusable_executor
 
+from stairwise.console import console
+
 A = TypeVar("A")
 B = TypeVar("B")
 
-# Each worker has a core to itself, so its libraries (Mesa's rasteriser too) must not start thread pools.
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "LP_NUM_THREADS": "0"}
+# Each worker has a core to itself, so its libraries must not start thread pools.
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 
 
 def cores() -> int:
@@ -35,7 +37,7 @@ def in_processes(function: Callable[[A], B], items: Iterable[A], workers: int | 
     if workers == 1:
         return map(function, items)
     pool = get_reusable_executor(
-        workers, timeout=120, initializer=_exit_with, initargs=(os.getpid(),), env=_ONE_THREAD
+        workers, timeout=120, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
     )
     return _ordered(pool, function, items, ahead=2 * workers)
 
@@ -55,8 +57,9 @@ def _ordered(pool: Executor, function: Callable[[A], B], items: Iterable[A], ahe
             future.cancel()
 
 
-def _exit_with(parent: int) -> None:
-    """Leave no worker behind when the parent is killed."""
+def _serve(parent: int) -> None:
+    """Start a worker: it leaves messages to its parent, and does not outlive it."""
+    console.quiet = True
 
     def watch() -> None:
         while os.getppid() == parent:

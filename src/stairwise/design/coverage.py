@@ -21,12 +21,15 @@ class Coverage:
         self.values: dict[str, dict[str, int]] = {
             factor.name: dict.fromkeys(factor.values, 0) for factor in (space.factors if space else ())
         }
+        first: dict[object, Setup] = {}
         for step in steps:
-            self._setups[frozenset(step.values.items())] += step.demos
+            key = frozenset(step.values.items())
+            self._setups[key] += step.demos
+            first.setdefault(key, step.values)
             for factor, value in step.values.items():
                 counts = self.values.setdefault(factor, {})
                 counts[value] = counts.get(value, 0) + step.demos
-        self.steps = [Step(dict(sorted(setup)), demos) for setup, demos in self._setups.items()]
+        self.steps = [Step(first[key], demos) for key, demos in self._setups.items()]
 
     @classmethod
     def of_setups(cls, setups: Iterable[Setup]) -> "Coverage":

@@ -9,6 +9,7 @@ from stairwise.policy.spec import Architecture, Signature
 from stairwise.stored import Record, read_json
 
 CARD = "policy.json"
+WEIGHTS = "model.safetensors"
 
 
 class Card(Record):

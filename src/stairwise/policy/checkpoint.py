@@ -8,12 +8,10 @@ from torch import Tensor
 
 from stairwise.errors import InputError
 from stairwise.files import atomic, write_text
-from stairwise.policy.card import CARD, Card, read_card
+from stairwise.policy.card import CARD, WEIGHTS, Card, read_card
 from stairwise.policy.devices import pick_device
 from stairwise.policy.learned import LearnedPolicy
 from stairwise.policy.network import Model
-
-WEIGHTS = "model.safetensors"
 
 
 def save_tensors(tensors: dict[str, Tensor], path: Path) -> None:

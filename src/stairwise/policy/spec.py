@@ -12,6 +12,7 @@ class Signature(Record):
 
     Attributes:
         cameras: keys of the images, which are resized to `image_size` (height, width).
+        recorded_size: of the first camera's images in the training data.
         state: keys of the vectors, each with the names of its dimensions.
         actions: names of the action's dimensions.
         anchors: for each action dimension, the state dimension that it is a target for, if any.
@@ -21,6 +22,7 @@ class Signature(Record):
 
     cameras: tuple[str, ...]
     image_size: tuple[PositiveInt, PositiveInt]
+    recorded_size: tuple[int, int]
     state: dict[str, tuple[str, ...]]
     actions: tuple[str, ...]
     anchors: tuple[int | None, ...]

@@ -39,12 +39,16 @@ class Expert:
                 return succeeded
 
 
-def draw_factors(task: str, values: int = 6, seed: int = 0, names: Sequence[str] = PAPER_FACTORS) -> FactorSpace:
-    """Draw `values` different values for each named factor, keeping only those that the expert solves."""
+def draw_factors(task: str, values: int = 6, seed: int = 0, names: Sequence[str] | None = None) -> FactorSpace:
+    """Draw `values` different values for each factor, keeping only those that the expert solves.
+
+    Args:
+        names: the factors to vary, or ["all"]. By default they are the paper's five.
+    """
     env = TabletopEnv(task, cameras=())
     expert = Expert(env)
     factors = []
-    for name in names:
+    for name in env.task_type.factors if list(names or ()) == ["all"] else names or PAPER_FACTORS:
         factor = choose({known: FACTORS[known] for known in env.task_type.factors}, name, f"{task} factor")
         rng = np.random.default_rng([seed, *name.encode()])
         drawn: list[str] = []

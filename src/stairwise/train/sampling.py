@@ -7,11 +7,13 @@ import numpy as np
 from numpy.random import Generator
 
 from stairwise.policy.spec import Architecture
-from stairwise.train.augment import Augmentation
+from stairwise.train.augment import Augmentation, stand_apart, transplant
 from stairwise.train.demonstrations import Demonstrations
 from stairwise.train.footage import Part
 
 Arrays = dict[str, np.ndarray]
+
+_APART_WEIGHT = 4
 
 
 @dataclass(frozen=True)
@@ -66,16 +68,24 @@ class _Sampler:
 
 
 class DetectorSampler(_Sampler):
-    """Single frames from every camera, with the dataset's boxes."""
+    """Single frames from every camera, with the dataset's boxes.
+
+    For most of a demonstration the object is in the gripper, where it is easy to find and matters least.
+    So frames in which the objects stand apart are drawn more often.
+    """
 
     def __init__(self, demos: Demonstrations, rows: np.ndarray, augmentation: Augmentation) -> None:
-        super().__init__(demos, rows, augmentation, images=True)
+        apart = np.concatenate([stand_apart(demos.labels[some]).all(-1).any(-1) for some in np.array_split(rows, 64)])
+        super().__init__(demos, np.repeat(rows, np.where(apart, _APART_WEIGHT, 1)), augmentation, images=True)
 
     def __call__(self, draw: Draw) -> Arrays:
-        rows, part = self.pick(draw)
+        (rows, part), (donors, _) = self.pick(draw), self.pick(draw)
         assert part
-        changes = self.augmentation.draw(draw.rng, (draw.size, self.demos.labels.shape[1]))[draw.share]
-        return {"images": changes.images(part[rows[:, None]]), "boxes": changes.boxes(self.demos.labels[rows[:, None]])}
+        images, boxes = part[rows], self.demos.labels[rows]
+        chosen = draw.rng.random((draw.size, *boxes.shape[1:-1]))[draw.share] < self.augmentation.transplant
+        transplant(images, boxes, part[donors], self.demos.labels[donors], chosen)
+        changes = self.augmentation.draw(draw.rng, (draw.size, boxes.shape[1]))[draw.share]
+        return {"images": changes.images(images[:, None]), "boxes": changes.boxes(boxes[:, None])}
 
 
 class PolicySampler(_Sampler):

@@ -52,6 +52,7 @@ def signature_of(dataset: Dataset, preset: Preset) -> Signature:
     return Signature(
         cameras=cameras,
         image_size=_image_size(dataset.cameras[cameras[0]], preset.pixels) if cameras else (1, 1),
+        recorded_size=dataset.cameras[cameras[0]] if cameras else (0, 0),
         state=state,
         actions=names(ACTION),
         anchors=_anchors(actions, rows(STATE) if STATE in state else actions[:, :0], names(ACTION), state.get(STATE, ())),

@@ -1,0 +1,3 @@
+from stairwise.cli import main
+
+main()

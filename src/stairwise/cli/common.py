@@ -1,0 +1,33 @@
+"""Options and output that the commands share."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Annotated
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object; all else goes to standard error.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace earlier output.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed of all that is random.")]
+SkipBroken = Annotated[
+    bool, typer.Option("--skip-broken", help="Drop cameras with no files and broken episodes, instead of stopping.")
+]
+Device = Annotated[str | None, typer.Option(help="cuda, mps or cpu. Chosen for you by default.")]
+
+
+def finish(lines: Iterable[str], result: object, as_json: bool) -> None:
+    """Print a command's outcome: for people, and for scripts if they asked."""
+    print(*lines, sep="\n", file=sys.stderr if as_json else sys.stdout)
+    if as_json:
+        print(json.dumps(result, allow_nan=False))
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def names(text: str | None) -> tuple[str, ...] | None:
+    """The items of a comma-separated option."""
+    return None if text is None else tuple(filter(None, map(str.strip, text.split(","))))

@@ -1,0 +1,1 @@
+"""Running policies and recording their trials."""
