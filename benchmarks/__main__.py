@@ -1,0 +1,29 @@
+"""`python -m benchmarks [ROW ...]`: time Stairwise beside its peers, and merge the rows into out/results.json."""
+
+import json
+import sys
+from pathlib import Path
+
+from benchmarks import simulator, startup
+from stairwise.cli.common import table
+from stairwise.files import write_json
+
+RESULTS = Path(__file__).parent / "out" / "results.json"
+ROWS = {"sim": simulator.sim, "startup": startup.startup}
+
+
+def main(names):
+    if unknown := set(names) - set(ROWS):
+        sys.exit(f"No such row: {', '.join(sorted(unknown))}. The rows are: {', '.join(ROWS)}.")
+    results = {row["name"]: row for row in json.loads(RESULTS.read_text())} if RESULTS.exists() else {}
+    for name in names or ROWS:
+        print(f"Running {name}", file=sys.stderr)
+        results[name] = ROWS[name]()
+        write_json(RESULTS, list(results.values()))
+    keys = ("name", "ours", "peer", "unit", "ratio", "target")
+    cells = [[f"{r[k]:.4g}" if isinstance(r[k], float) else str(r[k] or "-") for k in keys] for r in results.values()]
+    print(*table([keys, *cells]), sep="\n")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

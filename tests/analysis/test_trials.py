@@ -1,0 +1,87 @@
+import csv
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stairwise.analysis import Results, Trial, load_results, save_results
+from stairwise.analysis.trials import Details
+from stairwise.errors import InputError
+
+CLEAN = "policy,success,seconds,table\nact,1,12.5,wood\nact,0,,marble\nact,1,3,wood\n"
+EXPECTED = [
+    Trial("act", True, {"table": "wood"}, seconds=12.5),
+    Trial("act", False, {"table": "marble"}),
+    Trial("act", True, {"table": "wood"}, seconds=3),
+]
+
+
+def load(tmp_path, raw):
+    (tmp_path / "t.csv").write_bytes(raw)
+    return load_results([tmp_path / "t.csv"]).trials
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        CLEAN.encode(),
+        CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.replace(",", ";").replace(".", ",").encode(),
+        b"Monday's trials,,,\n\n" + CLEAN.replace("\n", ",\n,,,,\n").encode(),
+        b"Policy, Success, Seconds, Table\nact, yes, 12.5, wood\nACT, FALSE, , marble \nact, Y, 3 s, Wood",
+    ],
+)
+def test_tables_as_people_save_them(tmp_path, raw):
+    assert load(tmp_path, raw) == EXPECTED
+
+
+def test_a_workbook(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes come first"])
+    sheet = book.create_sheet()
+    rows = [["act", True, 12.5, "wood"], ["act", 0, None, "marble"], ["act", 1.0, 3, "wood"]]
+    for row in [["Trials"], [], ["policy", "success", "seconds", "table"], *rows]:
+        sheet.append(row)
+    book.save(tmp_path / "t.xlsx")
+    assert load_results([tmp_path / "t.xlsx"]).trials == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("raw", "cause"),
+    [
+        (b"", "header"),
+        (b"policy,success\n", "no trials"),
+        (b"policy,success\na,1\na,maybe", "line 3: success is 'maybe'"),
+        (b"policy,success\na,\n", "line 2: success is ''"),
+        (b"policy,success\na,1,extra", "more cells"),
+        (b"policy,success,Success\na,1,0", "two columns"),
+        (b"policy;success;seconds\na;1;1,234", "seconds is '1,234'"),
+        (b'policy,success,notes\na,1,"open\na,0,\n', "quotes"),
+        (b"policy,success\ncaf\xe9,1", "CSV UTF-8"),
+    ],
+)
+def test_bad_tables_name_the_cause(tmp_path, raw, cause):
+    with pytest.raises(InputError, match=cause):
+        load(tmp_path, raw)
+
+
+text = st.text("=+-@'\",;ab\n", min_size=1, max_size=6).filter(lambda t: t == t.strip())
+
+
+@given(text, text, text)
+def test_text_survives_and_is_never_a_formula(tmp_path_factory, policy, value, notes):
+    path = tmp_path_factory.mktemp("trials") / "t.csv"
+    trials = [Trial(policy, True, {"f": value}, "1", (True, False), 1.5, notes)]
+    save_results(Results(trials), path)
+    assert load_results([path]).trials == trials
+    with path.open(newline="") as file:
+        assert not any(cell.startswith(tuple("=+-@")) for row in csv.reader(file) for cell in row)
+
+
+def test_two_policies_of_one_name_are_not_pooled(tmp_path):
+    for name in "ab":
+        save_results(Results([Trial("run", True)], {"run": Details(weights=name)}), tmp_path / f"{name}.csv")
+    with pytest.raises(InputError, match="different policy called 'run'"):
+        load_results([tmp_path / "a.csv", tmp_path / "b.csv"])

@@ -1,0 +1,106 @@
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from stairwise.data import video
+from stairwise.data.checks import inspect, usable
+from stairwise.data.frames import StoredImages
+from stairwise.data.motion import idle_start
+from stairwise.errors import InputError
+from tests.helpers import CAMERA, SIZE, edit_json, number_of, numbered, numbered_episode, write_dataset
+
+VIDEO = f"videos/chunk-000/{CAMERA}/episode_000001.mp4"
+TABLE = "data/chunk-000/episode_000001.parquet"
+
+
+def cut(path, share=0.5):
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+
+
+def messages(root):
+    return "\n".join(f"{problem.severity}: {problem.message}" for problem in inspect(root).problems)
+
+
+@pytest.mark.parametrize(
+    ("file", "damage", "cause", "readable"),
+    [
+        (VIDEO, Path.unlink, "is missing", 3),
+        (VIDEO, cut, "cannot be decoded", 3),
+        (VIDEO, lambda path: video.encode(map(numbered, range(7)), path, 10, SIZE), "7 frames for 12 actions", 3),
+        (TABLE, Path.unlink, "is missing", 2),
+        (TABLE, cut, "not readable parquet", 2),
+    ],
+)
+def test_a_broken_part_is_named_and_stops_use_unless_skipped(tmp_path, capsys, file, damage, cause, readable):
+    root = write_dataset(tmp_path, version="v2.1")
+    damage(root / file)
+    found = inspect(root)
+    assert len(found.dataset.episodes) == readable
+    (problem,) = found.problems
+    assert (problem.severity, problem.episode) == ("error", 1)
+    assert file in problem.message and cause in problem.message
+    with pytest.raises(InputError, match=r"(?s)--skip-broken.*episode_000001"):
+        usable(root, skip_broken=False)
+    kept = usable(root, skip_broken=True).episodes
+    assert "dropped 1 episode(s): 1" in capsys.readouterr().err
+    # The gap must not pair the later episode's actions with the earlier one's video.
+    assert [number_of(next(episode.videos[CAMERA].read(3, 4))) for episode in kept] == [3, 2003]
+    assert [episode.columns()["action"][3, 0] for episode in kept] == [3, 2003]
+
+
+def test_a_camera_with_no_files_is_dropped_and_the_episodes_kept(tmp_path):
+    root = write_dataset(tmp_path)
+    shutil.rmtree(root / "videos")
+    assert "has no files at all" in messages(root)
+    kept = usable(root, skip_broken=True)
+    assert (len(kept.episodes), kept.cameras) == (3, {})
+
+
+def test_nan_constants_idle_starts_and_frozen_cameras(tmp_path):
+    ramp = np.stack([np.arange(40.0), np.ones(40)], 1).astype(np.float32)
+    spoilt, idle = np.where(ramp == 5, np.nan, ramp), np.maximum(ramp, [15, 0], dtype=np.float32)
+    episodes = [numbered_episode(n, 40, **{"action": a, "observation.state": a}) for n, a in enumerate([spoilt, idle, ramp])]
+    stuck = StoredImages(Path(), None, lambda: [numbered(min(n, 10)) for n in range(40)])
+    text = messages(write_dataset(tmp_path, [*episodes[:2], replace(episodes[2], videos={CAMERA: stuck})]))
+    assert "error: Episode 0" in text and "NaN or infinity in action, first at frame 5" in text
+    assert "nothing moves for the first 16 frames" in text
+    assert "is frozen from frame 10 to 39" in text and text.count("frozen from") == 1
+    assert "1 constant dimension(s) of action: 1" in text
+
+
+def test_counts_that_disagree(tmp_path):
+    root = write_dataset(tmp_path, version="v2.1")
+    index = root / "meta/episodes.jsonl"
+    index.write_text(index.read_text().replace('"length": 12', '"length": 14', 1) + '{"episode_ind')
+    text = messages(root)
+    assert "has 12 rows for it, but the index says 14" in text
+    assert "total_frames is 36, but the episode index has 38" in text
+    assert "line 4 is damaged" in text
+
+
+def test_sensor_noise_does_not_end_an_idle_start_and_a_steady_speed_is_not_one():
+    rng = np.random.default_rng(0)
+    joints = np.stack([np.maximum(np.arange(100.0) - 30, 0), np.zeros(100)], 1) + rng.normal(0, 0.05, (100, 2))
+    assert idle_start({"action": joints, "observation.state": joints}) in range(30, 34)
+    speeds = np.repeat([[1.0, 0, 1], [0, 1, 1]], 50, axis=0)
+    assert idle_start({"action": speeds}) == 0
+    assert idle_start({"action": speeds, "observation.state": speeds.cumsum(0)}) <= 2
+
+
+@pytest.mark.parametrize("version", ["v2.1", "v3.0"])
+@pytest.mark.parametrize("key", ["data_path", "video_path"])
+@pytest.mark.parametrize("path", ["../other/x", "/etc/hostname", "data\\..\\..\\x", "C:/x", "{video_key:03d}"])
+def test_metadata_cannot_reach_outside_the_folder(tmp_path, version, key, path):
+    root = write_dataset(tmp_path, 1, version)
+    edit_json(root / "meta/info.json", lambda info: info.update({key: path}))
+    with pytest.raises(InputError, match=r"outside the dataset|cannot fill"):
+        inspect(root)
+
+
+def test_a_playlist_in_place_of_a_video_is_not_followed(tmp_path):
+    root = write_dataset(tmp_path, version="v2.1")
+    (root / VIDEO).write_text("ffconcat version 1.0\nfile episode_000000.mp4\n")
+    assert "cannot be decoded" in messages(root)

@@ -1,0 +1,72 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stairwise.design import Factor, FactorSpace, load_factors, load_plan, make_plan, save_plan
+from stairwise.design.factors import loose
+from stairwise.design.yaml_files import TEMPLATE
+from stairwise.errors import InputError
+
+CLEAN = "task: tidy\nfactors:\n  lamp: [on, no, 010, 1.10, ~]\n  height: {values: [a, é], minutes: 5, physical: true}\n"
+EXPECTED = FactorSpace("tidy", (Factor("lamp", ("on", "no", "010", "1.10", "~")), Factor("height", ("a", "é"), 5, True)))
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        CLEAN.encode(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r\n\r\n").encode(),
+        CLEAN.replace("factors", "Factors").replace("minutes", "Minutes").replace("true", "Yes").encode(),
+    ],
+)
+def test_values_stay_as_typed_however_the_file_was_saved(tmp_path, raw):
+    (tmp_path / "f.yaml").write_bytes(raw)
+    assert load_factors(tmp_path / "f.yaml") == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "key: value"),
+        ("task: x", "factors"),
+        ("factors:\n  a: [x]\n  a: [y]", "line 3: 'a' is given twice"),
+        ("factors:\n  a: [x, X]", "listed twice"),
+        ("factors:\n  a: []", "at least one value of a"),
+        ("factors:\n  a: x, y", "square brackets"),
+        ("factors:\n\ta: [x]", "line 2"),
+        ("factors:\n  a: {values: [x], minute: 5}", "minute: is not a known key"),
+        ("factors:\n  a: {values: [x], minutes: -1}", "-1.0 minutes"),
+        ("factors:\n  success: [x]", "column of trials"),
+        ("version: 2\nfactors:\n  a: [x]", "Upgrade"),
+        pytest.param("[" * 100_000, "nested", id="deep"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause(tmp_path, text, cause):
+    (tmp_path / "f.yaml").write_text(text)
+    with pytest.raises(InputError, match=r"f\.yaml") as error:
+        load_factors(tmp_path / "f.yaml")
+    assert cause in str(error.value)
+
+
+def test_the_template_is_a_factors_file(tmp_path):
+    (tmp_path / "f.yaml").write_text(TEMPLATE)
+    assert load_factors(tmp_path / "f.yaml").sizes == [4, 4, 3]
+
+
+names = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=8)
+
+
+@given(st.lists(names, min_size=1, max_size=4, unique_by=loose), names)
+def test_any_plan_survives_saving(tmp_path_factory, values, name):
+    plan = make_plan(FactorSpace(name, (Factor("f" + name, tuple(values), 0.5),)), "stair", 9)
+    path = tmp_path_factory.mktemp("plan") / "plan.yaml"
+    save_plan(plan, path)
+    assert load_plan(path) == plan
+
+
+def test_an_edited_plan_is_checked(tmp_path):
+    (tmp_path / "p.yaml").write_text("factors: {a: [x, y]}\nsetups:\n- {values: {a: z}, demos: 2}")
+    with pytest.raises(InputError, match="Setup 1: 'z' is not a value of a"):
+        load_plan(tmp_path / "p.yaml")

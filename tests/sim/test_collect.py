@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from stairwise.data.checks import inspect
+from stairwise.data.lerobot.write import Writer
+from stairwise.design import Factor, FactorSpace, make_plan
+from stairwise.errors import InputError
+from stairwise.sim import collect
+
+
+def actions(path):
+    return np.concatenate([episode.columns()["action"] for episode in inspect(path, decode=False).dataset.episodes])
+
+
+def test_episodes_carry_their_setups_and_boxes(collected, plan):
+    found = inspect(collected)
+    assert found.problems == ()
+    assert [episode.setup for episode in found.dataset.episodes] == plan.episode_setups()
+    assert found.dataset.names["boxes.front"][:6] == tuple(f"object.{f}" for f in "left top right bottom x y".split())
+    boxes = found.dataset.episodes[0].columns()["boxes.front"].reshape(-1, 3, 6)
+    thing, container = boxes[-1, 0], boxes[-1, 1]
+    assert container[0] < thing[4] < container[2] < boxes[0, 0, 4]
+
+
+def test_an_interrupted_run_carries_on_to_the_same_dataset(collected, plan, tmp_path, monkeypatch):
+    extend = Writer.extend
+
+    def stop_after_five(writer, episodes):
+        extend(writer, [next(episodes) for _ in range(5)])
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Writer, "extend", stop_after_five)
+        collect(plan, tmp_path, workers=1)
+    assert len(inspect(tmp_path).dataset.episodes) == 5
+    collect(plan, tmp_path, workers=2)
+    np.testing.assert_array_equal(actions(tmp_path), actions(collected))
+
+
+def test_a_real_world_plan_is_refused_before_anything_is_written(tmp_path):
+    plan = make_plan(FactorSpace("fold the towel", (Factor("towel", ("red",)),)), "stair", 1)
+    with pytest.raises(InputError, match="pick-place"):
+        collect(plan, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
