@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
+# Public sample datasets, for the tests and benchmarks that use them.
+export STAIRWISE_SAMPLES ?= $(realpath ../shared/samples)
+
 .PHONY: demo test lint bench
 
 demo: $(READY)

@@ -4,12 +4,18 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks import simulator, startup
+from benchmarks import datasets, simulator, startup
 from stairwise.cli.common import table
 from stairwise.files import write_json
 
 RESULTS = Path(__file__).parent / "out" / "results.json"
-ROWS = {"sim": simulator.sim, "startup": startup.startup}
+ROWS = {
+    "sim": simulator.sim,
+    "load": datasets.load,
+    "load-cold": datasets.load_cold,
+    "write": datasets.write,
+    "startup": startup.startup,
+}
 
 
 def main(names):

@@ -28,6 +28,4 @@ def choose(options: Mapping[str, T], name: str, what: str) -> T:
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
     """Stop with the install command if any of an extra's modules is missing."""
     if not all(find_spec(module) for module in modules):
-        raise InputError(
-            f"{purpose} needs the '{extra}' extra. In the Stairwise folder, run: pip install '.[{extra}]'"
-        )
+        raise InputError(f"{purpose} needs the '{extra}' extra. In the Stairwise folder, run: pip install '.[{extra}]'")

@@ -36,9 +36,7 @@ def in_processes(function: Callable[[A], B], items: Iterable[A], workers: int | 
     workers = workers or cores()
     if workers == 1:
         return map(function, items)
-    pool = get_reusable_executor(
-        workers, timeout=120, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
-    )
+    pool = get_reusable_executor(workers, timeout=120, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
     return _ordered(pool, function, items, ahead=2 * workers)
 
 

@@ -62,7 +62,9 @@ def test_a_camera_with_no_files_is_dropped_and_the_episodes_kept(tmp_path):
 def test_nan_constants_idle_starts_and_frozen_cameras(tmp_path):
     ramp = np.stack([np.arange(40.0), np.ones(40)], 1).astype(np.float32)
     spoilt, idle = np.where(ramp == 5, np.nan, ramp), np.maximum(ramp, [15, 0], dtype=np.float32)
-    episodes = [numbered_episode(n, 40, **{"action": a, "observation.state": a}) for n, a in enumerate([spoilt, idle, ramp])]
+    episodes = [
+        numbered_episode(n, 40, **{"action": a, "observation.state": a}) for n, a in enumerate([spoilt, idle, ramp])
+    ]
     stuck = StoredImages(Path(), None, lambda: [numbered(min(n, 10)) for n in range(40)])
     text = messages(write_dataset(tmp_path, [*episodes[:2], replace(episodes[2], videos={CAMERA: stuck})]))
     assert "error: Episode 0" in text and "NaN or infinity in action, first at frame 5" in text

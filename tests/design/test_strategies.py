@@ -45,7 +45,12 @@ def test_l_really_costs_its_returns_to_the_base():
 
 def test_a_budget_buys_the_papers_number_of_setups_and_the_spare_go_last():
     space = space_of(*[10] * 5)
-    assert [len(make_plan(space, name, 100, 23).steps) for name in ("stair", "l", "diagonal", "random")] == [19, 19, 4, 4]
+    assert [len(make_plan(space, name, 100, 23).steps) for name in ("stair", "l", "diagonal", "random")] == [
+        19,
+        19,
+        4,
+        4,
+    ]
     assert [step.demos for step in make_plan(space, "random", 103, 23).steps] == [25, 25, 25, 28]
 
 

@@ -8,7 +8,9 @@ from stairwise.design.yaml_files import TEMPLATE
 from stairwise.errors import InputError
 
 CLEAN = "task: tidy\nfactors:\n  lamp: [on, no, 010, 1.10, ~]\n  height: {values: [a, é], minutes: 5, physical: true}\n"
-EXPECTED = FactorSpace("tidy", (Factor("lamp", ("on", "no", "010", "1.10", "~")), Factor("height", ("a", "é"), 5, True)))
+EXPECTED = FactorSpace(
+    "tidy", (Factor("lamp", ("on", "no", "010", "1.10", "~")), Factor("height", ("a", "é"), 5, True))
+)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +42,7 @@ def test_values_stay_as_typed_however_the_file_was_saved(tmp_path, raw):
         ("factors:\n  a: {values: [x], minutes: -1}", "-1.0 minutes"),
         ("factors:\n  success: [x]", "column of trials"),
         ("version: 2\nfactors:\n  a: [x]", "Upgrade"),
-        pytest.param("[" * 100_000, "nested", id="deep"),
+        pytest.param("[" * 100_000, "nest", id="deep"),
     ],
 )
 def test_a_bad_file_is_named_with_its_cause(tmp_path, text, cause):

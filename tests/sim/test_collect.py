@@ -16,7 +16,7 @@ def test_episodes_carry_their_setups_and_boxes(collected, plan):
     found = inspect(collected)
     assert found.problems == ()
     assert [episode.setup for episode in found.dataset.episodes] == plan.episode_setups()
-    assert found.dataset.names["boxes.front"][:6] == tuple(f"object.{f}" for f in "left top right bottom x y".split())
+    assert found.dataset.names["boxes.front"][3:7] == ("object.bottom", "object.x", "object.y", "container.left")
     boxes = found.dataset.episodes[0].columns()["boxes.front"].reshape(-1, 3, 6)
     thing, container = boxes[-1, 0], boxes[-1, 1]
     assert container[0] < thing[4] < container[2] < boxes[0, 0, 4]

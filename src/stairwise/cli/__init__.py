@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from stairwise.cli import collect, demo, evaluate, factors, inspect, plan, report, train
+from stairwise.cli import cache, collect, convert, demo, evaluate, factors, inspect, plan, report, tag, train
 from stairwise.errors import InputError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for _module in (demo, factors, plan, collect, inspect, train, evaluate, report):
+for _module in (demo, factors, plan, collect, inspect, convert, tag, train, evaluate, report, cache):
     app.add_typer(_module.app)
 
 

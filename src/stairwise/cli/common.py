@@ -7,12 +7,17 @@ from typing import Annotated
 
 import typer
 
+from stairwise.errors import InputError
+
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object; all else goes to standard error.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace earlier output.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed of all that is random.")]
 SkipBroken = Annotated[
     bool, typer.Option("--skip-broken", help="Drop cameras with no files and broken episodes, instead of stopping.")
 ]
+DATASET_HELP = "LeRobot, HDF5, zarr or RLDS: a folder, a file or a Hub id."
+Cameras = Annotated[str | None, typer.Option(help="Cameras to use, with commas. Default: all.")]
+Rename = Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename a camera. May be repeated.")]
 Device = Annotated[str | None, typer.Option(help="cuda, mps or cpu. Chosen for you by default.")]
 
 
@@ -31,3 +36,11 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
 def names(text: str | None) -> tuple[str, ...] | None:
     """The items of a comma-separated option."""
     return None if text is None else tuple(filter(None, map(str.strip, text.split(","))))
+
+
+def pairs(items: list[str] | None) -> dict[str, str]:
+    """The items of a repeated A=B option."""
+    split = [item.partition("=") for item in items or ()]
+    if bad := [left + sign + right for left, sign, right in split if not (left and right)]:
+        raise InputError(f"{bad[0]!r} must be two names joined by =, such as front=top.")
+    return {left.strip(): right.strip() for left, _, right in split}

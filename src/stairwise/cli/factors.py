@@ -12,7 +12,9 @@ app = typer.Typer()
 def command(
     task: Annotated[str | None, typer.Argument(help="A simulator task, such as pick-place or door-open.")] = None,
     values: Annotated[int, typer.Option(min=1, max=1000, help="Values to draw for each factor.")] = 6,
-    factors: Annotated[str | None, typer.Option(help="Factors to vary, with commas, or 'all'. Default: the paper's five.")] = None,
+    factors: Annotated[
+        str | None, typer.Option(help="Factors to vary, with commas, or 'all'. Default: the paper's five.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(help="File to write. By default it is printed.")] = None,
     seed: Seed = 0,
     force: Force = False,

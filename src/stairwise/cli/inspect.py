@@ -1,9 +1,9 @@
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stairwise.cli.common import Json, finish, table
-from stairwise.errors import listing
+from stairwise.cli.common import DATASET_HELP, Force, Json, finish, table
 
 if TYPE_CHECKING:
     from stairwise.data.checks import Inspection
@@ -15,33 +15,32 @@ _SHOWN = 15
 
 @app.command("inspect")
 def command(
-    dataset: Annotated[str, typer.Argument(help="A dataset.")],
+    dataset: Annotated[str, typer.Argument(help=DATASET_HELP)],
+    out: Annotated[Path | None, typer.Option(help="HTML page to write, with thumbnails and action plots.")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Count video frames without decoding them.")] = False,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Summarise a dataset and name its problems."""
     from stairwise.data.checks import inspect
+    from stairwise.files import refuse_overwrite
+    from stairwise.report.dataset_page import write_dataset_page
 
-    show_inspection(inspect(dataset, decode=not quick), as_json)
+    if out:
+        refuse_overwrite(out, force=force)
+    found = inspect(dataset, decode=not quick)
+    if out:
+        write_dataset_page(found, out)
+    show_inspection(found, as_json)
 
 
 def show_inspection(found: "Inspection", as_json: bool) -> None:
-    summary, dataset = found.summary(), found.dataset
-    rows = [
-        ["Format", dataset.format],
-        ["Episodes", f"{len(dataset.episodes):,}"],
-        ["Frames", f"{dataset.frames:,}" + (f" at {dataset.fps:g} fps" if dataset.fps else ", rate not recorded")],
-        ["Actions", f"{summary['action_dim']}-D"],
-        ["Cameras", listing(f"{key} ({width}×{height})" for key, (height, width) in dataset.cameras.items())],
-    ]
-    coverage = found.coverage
-    rows += [[factor, listing(f"{v} ({n})" for v, n in counts.items())] for factor, counts in coverage.values.items()]
-    if len(coverage.values) > 1:
-        rows.append(["Pairs", "{:,} of {:,} pairs of these values appear together".format(*coverage.pairs_shown())])
-    lines = [str(dataset.path), *table(rows), ""]
+    from stairwise.report.dataset_page import facts
+
+    lines = [str(found.dataset.path), *table(facts(found)), ""]
     for severity in ("error", "warning"):
         problems = [problem.message for problem in found.problems if problem.severity == severity]
         lines += [f"{severity}: {message}" for message in problems[:_SHOWN]]
         if len(problems) > _SHOWN:
             lines.append(f"... and {len(problems) - _SHOWN:,} more {severity}s, which --json lists.")
-    finish(lines if found.problems else [*lines, "No problems found."], summary, as_json)
+    finish(lines if found.problems else [*lines, "No problems found."], found.summary(), as_json)

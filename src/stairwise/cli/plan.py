@@ -18,7 +18,9 @@ def command(
     strategy: Annotated[str, typer.Option(help=_STRATEGIES)] = "stair",
     changes: Annotated[int | None, typer.Option(help="Most nominal factor changes to make.")] = None,
     factor: Annotated[str | None, typer.Option(help="The factor that single-factor varies.")] = None,
-    out: Annotated[Path | None, typer.Option(help="Plan to write. Its coverage picture goes beside it, as .svg.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Plan to write. Its coverage picture goes beside it, as .svg.")
+    ] = None,
     seed: Seed = 0,
     force: Force = False,
     as_json: Json = False,

@@ -41,7 +41,8 @@ def command(
         device=device,
     )
     result = train(dataset, out, options, force=force)
-    lines = [f"Trained for {result.steps:,} steps in {result.seconds:.0f} s; loss {result.first_loss:.4f} to {result.last_loss:.4f}."]
+    losses = f"loss {result.first_loss:.4f} to {result.last_loss:.4f}"
+    lines = [f"Trained for {result.steps:,} steps in {result.seconds:.0f} s; {losses}."]
     if held := result.validation:
         lines.append(
             f"Mean action error on held-out episode(s) {listing(held.episodes)}: {held.error:.4g}, "

@@ -24,4 +24,13 @@ def boxes_of_masks(masks: np.ndarray) -> np.ndarray:
         boxes[:, axis] = filled.argmax(1) / size
         boxes[:, axis + 2] = 1 - filled[:, ::-1].argmax(1) / size
         boxes[:, axis + 4] = counts @ (np.arange(size) + 0.5) / np.maximum(counts.sum(1), 1) / size
-    return boxes * masks.any((1, 2))[:, None]
+    return boxes * np.reshape(masks.any((1, 2)), (-1, 1))
+
+
+def boxes_by_name(column: np.ndarray | None, names: Sequence[str], objects: Sequence[str], frames: int) -> np.ndarray:
+    """(frames, objects, 6) from a boxes column and its dimensions' names. Objects that it lacks are unseen."""
+    boxes = np.zeros((frames, len(objects), len(FIELDS)), np.float32)
+    for place, name in enumerate(object_names(names)):
+        if column is not None and name in objects:
+            boxes[:, objects.index(name)] = column.reshape(frames, -1, len(FIELDS))[:, place]
+    return boxes

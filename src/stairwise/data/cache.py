@@ -133,7 +133,9 @@ class CachedFrames:
 
     def _decode(self, group: list[Episode], file: BinaryIO) -> None:
         step = max(1, 2**25 // self._row_bytes)
-        pieces = ((e, start, min(start + step, e.length or 0)) for e in group for start in range(0, e.length or 0, step))
+        pieces = (
+            (e, start, min(start + step, e.length or 0)) for e in group for start in range(0, e.length or 0, step)
+        )
         for frames in in_threads(self._decode_piece, pieces):
             file.write(frames.data)
         file.flush()
@@ -142,14 +144,9 @@ class CachedFrames:
         episode, start, stop = piece
         frames = np.empty((stop - start, *self.shape), np.uint8)
         for column, camera in enumerate(self._cameras):
-            video = episode.videos[camera]
-            try:
+            with episode.reading(camera) as video:
                 for row, frame in enumerate(video.read(start, stop, self._size)):
                     frames[row, column] = frame
-            except InputError as error:
-                raise InputError(
-                    f"Episode {episode.number}: {video.file}: {camera} {error}. Repair it, or pass --skip-broken."
-                ) from None
         return frames
 
 

@@ -14,6 +14,7 @@ from stairwise.data.keys import ACTION, BOXES, ENVIRONMENT, STATE
 from stairwise.data.motion import frozen_stretch, idle_start
 from stairwise.data.setups import stored_setup
 from stairwise.data.sources import Source, open_dataset
+from stairwise.data.tags import fingerprint, tagged_setups
 from stairwise.design import Coverage
 from stairwise.errors import InputError, listing
 from stairwise.parallel import in_threads
@@ -29,16 +30,22 @@ class Inspection:
     Attributes:
         dataset: the episodes whose actions can be read, with their true lengths, their setups, and only
             the videos that are whole. Its cameras are those with any such video.
-        shapes: each numeric column's shape in one frame.
+        shapes: the shape of one frame's action, state and boxes.
+        fingerprints: of the episodes, by number.
     """
 
     dataset: Dataset
     shapes: dict[str, tuple[int, ...]]
     problems: tuple[Problem, ...]
+    fingerprints: dict[int, str]
 
     @property
     def coverage(self) -> Coverage:
         return Coverage.of_setups(episode.setup for episode in self.dataset.episodes)
+
+    @property
+    def action_dim(self) -> int:
+        return int(np.prod(self.shapes.get(ACTION, 0)))
 
     def summary(self) -> dict[str, Any]:
         dataset = self.dataset
@@ -47,7 +54,7 @@ class Inspection:
             "episodes": len(dataset.episodes),
             "frames": dataset.frames,
             "fps": dataset.fps,
-            "action_dim": int(np.prod(self.shapes.get(ACTION, 0))),
+            "action_dim": self.action_dim,
             "cameras": list(dataset.cameras),
             "problems": [{"severity": p.severity, "message": p.message, "episode": p.episode} for p in self.problems],
             "factors": self.coverage.values,
@@ -61,22 +68,28 @@ def inspect(source: Source, *, decode: bool = True) -> Inspection:
         decode: decode every frame, which finds damaged and frozen video. Otherwise frames are only counted.
     """
     dataset = open_dataset(source)
-    absent = [key for key in dataset.cameras if not any(_has_file(e, key) for e in dataset.episodes)]
+    absent = [
+        key for key in dataset.cameras if dataset.episodes and not any(_has_file(e, key) for e in dataset.episodes)
+    ]
     problems = [*dataset.problems]
     problems += [Problem("error", f"{dataset.path}: camera {key} has no files at all.", camera=key) for key in absent]
     cameras = [key for key in dataset.cameras if key not in absent]
     fps = dataset.fps or _ASSUMED_FPS
-    checking = in_threads(lambda episode: _Check(episode, cameras, fps, decode), dataset.episodes)
+    checking = in_threads(lambda episode: _Check(episode, cameras, dataset.optional, fps, decode), dataset.episodes)
     checks = list(track(checking, "Checking", len(dataset.episodes)))
     problems += [problem for check in checks for problem in check.problems]
     checks = [check for check in checks if check.shapes]
     shapes = dict(Counter(check.shapes for check in checks).most_common(1)[0][0]) if checks else {}
     problems += _odd_shapes(checks, shapes)
     problems += _constant_dimensions(dataset, [check for check in checks if dict(check.shapes) == shapes])
-    episodes = [check.episode for check in checks]
+    fingerprints = {check.episode.number: check.fingerprint for check in checks}
+    tagged, mismatches = tagged_setups(dataset, fingerprints)
+    problems += mismatches
+    episodes = [replace(c.episode, setup={**c.episode.setup, **tagged.get(c.episode.number, {})}) for c in checks]
     seen = {key: size for key, size in dataset.cameras.items() if any(key in e.videos for e in episodes)}
     problems.sort(key=lambda problem: problem.severity != "error")
-    return Inspection(replace(dataset, episodes=episodes, cameras=seen, problems=()), shapes, tuple(problems))
+    readable = replace(dataset, episodes=episodes, cameras=seen, problems=(), tags=None)
+    return Inspection(readable, shapes, tuple(problems), fingerprints)
 
 
 def usable(source: Source, *, skip_broken: bool, cameras: Collection[str] | None = None) -> Dataset:
@@ -88,7 +101,7 @@ def usable(source: Source, *, skip_broken: bool, cameras: Collection[str] | None
     """
     dataset = open_dataset(source)
     if cameras is not None:
-        dataset = replace(dataset, cameras={key: dataset.cameras[key] for key in cameras})
+        dataset = replace(dataset, cameras={key: dataset.cameras[key] for key in cameras}, optional=frozenset())
     found = inspect(dataset, decode=skip_broken)
     errors = [problem for problem in found.problems if problem.severity == "error"]
     named = "".join(f"\n  {problem.message}" for problem in errors[:5])
@@ -105,7 +118,10 @@ def usable(source: Source, *, skip_broken: bool, cameras: Collection[str] | None
         parts = [f"camera {key}" for key in dataset.cameras if key in lost]
         parts += [f"{len(broken):,} episode(s): {listing(broken)}"] if broken else []
         say(f"{dataset.path}: dropped {' and '.join(parts) or 'what cannot be read'}.{named}")
-    return replace(found.dataset, episodes=episodes)
+    whole = {key: size for key, size in found.dataset.cameras.items() if all(key in e.videos for e in episodes)}
+    if patchy := [key for key in found.dataset.cameras if key not in whole]:
+        say(f"{dataset.path}: left out {listing(patchy)}, which only some episodes have. See --cameras.")
+    return replace(found.dataset, episodes=episodes, cameras=whole)
 
 
 def _has_file(episode: Episode, camera: str) -> bool:
@@ -118,10 +134,12 @@ class _Check:
 
     episode: Episode
     cameras: list[str]
+    optional: frozenset[str]
     fps: float
     decode: bool
     problems: list[Problem] = field(default_factory=list)
     shapes: tuple[tuple[str, tuple[int, ...]], ...] = ()
+    fingerprint: str = ""
     extremes: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -135,6 +153,7 @@ class _Check:
             self._report("error", f"{episode.file} {error}")
             return
         length = len(columns[ACTION])
+        self.fingerprint = fingerprint(columns)
         self._check_columns(columns, length)
         videos = {key: episode.videos[key] for key in self.cameras if self._check_camera(key, columns, length)}
         self.episode = replace(episode, length=length, videos=videos, setup=setup or episode.setup)
@@ -163,6 +182,8 @@ class _Check:
             return False
         try:
             count = frames.count()
+            if not count and key in self.optional:
+                return False
             if count < length:
                 raise InputError(f"is short: it has {count} frames for {length} actions")
             if count > length:

@@ -1,15 +1,17 @@
 """One interface over every dataset format."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from stairwise.data.frames import Frames, Size
 from stairwise.design import Setup
-from stairwise.errors import InputError
+from stairwise.errors import InputError, listing
 
 Columns = dict[str, np.ndarray]
 """An episode's arrays by key, each with one row a frame. Numbers are (frames, ...); text is (frames,)."""
@@ -49,6 +51,16 @@ class Episode:
     videos: Mapping[str, Frames]
     setup: Setup = field(default_factory=dict)
 
+    @contextmanager
+    def reading(self, camera: str) -> Iterator[Frames]:
+        """A camera's frames. Damage that shows only on decoding is reported with its episode and file."""
+        frames = self.videos[camera]
+        try:
+            yield frames
+        except InputError as error:
+            cause = f"Episode {self.number}: {frames.file}: {camera} {error}"
+            raise InputError(f"{cause}. Repair it, or pass --skip-broken.") from None
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -59,6 +71,8 @@ class Dataset:
         cameras: each declared camera's (height, width).
         names: the names of a column's dimensions, where the source gives them.
         problems: those seen in the index alone. `inspect` finds the rest.
+        optional: cameras that an episode may lack without being broken.
+        tags: where its tags file is, or would be.
     """
 
     path: Path
@@ -69,10 +83,33 @@ class Dataset:
     names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     robot: str | None = None
     problems: tuple[Problem, ...] = ()
+    optional: frozenset[str] = frozenset()
+    tags: Path | None = None
 
     @property
     def frames(self) -> int:
         return sum(episode.length or 0 for episode in self.episodes)
+
+    def differs_from(self, other: "Dataset", key: str) -> str | None:
+        """How a column means something else in another dataset, in words, or None if they agree."""
+        ours, theirs = (d.episodes[0].columns().get(key, np.empty((1, 0)))[0].size for d in (self, other))
+        if ours != theirs:
+            return f"{key} has {ours} dimensions in {self.path}, but {theirs} in {other.path}."
+        names = self.names.get(key), other.names.get(key)
+        if names[0] and names[1] and names[0] != names[1]:
+            return f"{key} is ({listing(names[0])}) in {self.path}, but ({listing(names[1])}) in {other.path}."
+        return None
+
+
+def as_column(array: Any) -> np.ndarray:
+    """A stored array, read whole, with at least two axes."""
+    rows = np.asarray(array[...])
+    return rows[:, None] if rows.ndim == 1 else rows
+
+
+def natural_order(name: str) -> list[str]:
+    """A sort key that puts demo_2 before demo_10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
 def inside(root: Path, relative: str) -> Path:

@@ -1,5 +1,6 @@
 """One camera's frames in one episode, wherever they are stored."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -18,6 +19,18 @@ def resize(image: np.ndarray, size: Size | None) -> np.ndarray:
     if size is None or image.shape[:2] == size:
         return image
     return cv2.resize(image, size[::-1], interpolation=cv2.INTER_AREA)
+
+
+def is_picture(name: str, shape: Sequence[int]) -> bool:
+    """Whether an array of (frames, ...) holds colour or grey pictures, with channels first or last."""
+    channels = len(shape) == 4 and (shape[3] in (1, 3, 4) or shape[1] in (1, 3))
+    return channels and not re.search("depth|segmentation|mask|point", name, re.IGNORECASE)
+
+
+def picture_size(shape: Sequence[int]) -> Size:
+    """(height, width) from a shape that ends in a picture's three axes."""
+    first, middle, last = shape[-3:]
+    return (middle, last) if first <= 4 < last else (first, middle)
 
 
 def as_rgb(image: np.ndarray) -> np.ndarray:
@@ -67,6 +80,14 @@ class Frames(ABC):
         stat = self.file.stat()
         return str(self.file.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, self.part
 
+    def size(self) -> Size | None:
+        """Of the first frame, or None if there is none to be read."""
+        try:
+            height, width = next(self.read(0, 1)).shape[:2]
+        except (InputError, OSError):
+            return None
+        return height, width
+
     def spread(self, length: int, count: int, size: Size | None = None) -> list[np.ndarray]:
         """Up to `count` frames, evenly spaced over the first `length`."""
         numbers = np.unique(np.linspace(0, length - 1, count).round().astype(int)).tolist()
@@ -98,9 +119,11 @@ class StoredImages(Frames):
         return len(self._load())
 
     def read(self, start: int, stop: int, size: Size | None = None) -> Iterator[np.ndarray]:
+        if (count := self.count()) < stop:
+            raise InputError(f"has {count} frames, not {stop}")
+        return (resize(self._decode(item), size) for item in self.items(start, stop))
+
+    def items(self, start: int, stop: int) -> Iterator[Any]:
         stored = self._load()
-        if len(stored) < stop:
-            raise InputError(f"has {len(stored)} frames, not {stop}")
         for first in range(start, stop, self._BLOCK):
-            for item in stored[first : min(first + self._BLOCK, stop)]:
-                yield resize(self._decode(item), size)
+            yield from stored[first : min(first + self._BLOCK, stop)]

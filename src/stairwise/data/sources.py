@@ -1,22 +1,129 @@
-"""Opening a dataset, whatever its format."""
+"""Opening a dataset, whatever its format and wherever it is."""
 
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from stairwise.data.dataset import Dataset
+from platformdirs import user_data_path
+
+from stairwise.data.dataset import Columns, Dataset, Episode
+from stairwise.data.keys import boxes_key, image_key, short_name
 from stairwise.data.lerobot.info import INFO
 from stairwise.data.lerobot.read import open_lerobot
-from stairwise.errors import InputError
+from stairwise.errors import InputError, choose, listing, require_extra
 
 Source = str | Path | Dataset
 
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_HDF5 = (".hdf5", ".h5")
+
 
 def open_dataset(source: Source) -> Dataset:
-    """Read a dataset's index, in place."""
+    """Read a dataset's index, in place.
+
+    Args:
+        source: a file, a folder or a Hub id such as `lerobot/pusht`. `FOLDER@val` names an RLDS split.
+    """
     if isinstance(source, Dataset):
         return source
-    path = Path(source)
+    name, split = str(source), None
+    if "@" in name and not Path(name).exists():
+        name, _, split = name.rpartition("@")
+    path, tags = Path(name).expanduser(), None
+    if not path.exists() and _HUB_ID.fullmatch(name) and not path.parent.exists():
+        path, tags = _from_hub(name)
     if not path.exists():
-        raise InputError(f"{path}: no such dataset. Check the path.")
+        raise InputError(f"{source}: no such dataset. Check the path.")
+    dataset = _open(path, split)
+    if split and dataset.format != "rlds":
+        raise InputError(f"{source}: only an RLDS dataset has splits. Leave out @{split}.")
+    return replace(dataset, tags=tags or _tags_file(dataset, split))
+
+
+def _open(path: Path, split: str | None) -> Dataset:
+    """Each reader is imported only for its own format, since their libraries are slow to load."""
     if (path / INFO).is_file():
         return open_lerobot(path)
-    raise InputError(f"{path}: is not a dataset. Give the LeRobot folder that holds {INFO}.")
+    if path.suffix.lower() == ".zip" or (path / "meta" / "episode_ends").is_dir():
+        require_extra("formats", "Reading zarr", "zarr", "imagecodecs")
+        from stairwise.data.replay_buffer import open_replay_buffer
+
+        return open_replay_buffer(path)
+    if versions := sorted([*path.glob("dataset_info.json"), *path.glob("[0-9]*/dataset_info.json")]):
+        require_extra("formats", "Reading RLDS", "google_crc32c", "google.protobuf")
+        from stairwise.data.rlds import open_rlds
+
+        return open_rlds(versions[-1].parent, split)
+    nearby = [path] if path.is_file() else [*path.glob("*"), *path.glob("*/*")]
+    if files := [file for file in nearby if file.suffix.lower() in _HDF5 and not file.name.startswith("._")]:
+        require_extra("formats", "Reading HDF5", "h5py")
+        from stairwise.data.hdf5 import open_hdf5
+
+        return open_hdf5(path, files)
+    raise InputError(
+        f"{path}: is not a dataset. Give a LeRobot folder (it holds {INFO}), an HDF5 file or a folder of them, "
+        "a zarr folder or zip, or an RLDS folder (it holds dataset_info.json)."
+    )
+
+
+def _from_hub(name: str) -> tuple[Path, Path | None]:
+    """LeRobot's own copy if it has one. A download's tags are kept outside it, since a new revision replaces it."""
+    from huggingface_hub import constants, snapshot_download
+
+    recorded = Path(os.environ.get("HF_LEROBOT_HOME") or Path(constants.HF_HOME, "lerobot")).expanduser() / name
+    if (recorded / INFO).is_file():
+        return recorded, None
+    try:
+        folder = snapshot_download(name, repo_type="dataset")
+    except Exception as error:  # The Hub's client raises its own errors, and those of its HTTP library.
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise InputError(
+            f"{name}: is not a folder here, and could not be fetched from the Hugging Face Hub ({cause}). "
+            "Check the name, and log in with `hf auth login` if it is private."
+        ) from None
+    return Path(folder), user_data_path("stairwise") / "tags" / f"{name}.json"
+
+
+def _tags_file(dataset: Dataset, split: str | None) -> Path:
+    path, name = dataset.path, f"stairwise-tags{f'-{split}' if split not in (None, 'train') else ''}.json"
+    if dataset.format.startswith("lerobot"):
+        return path / "meta" / name
+    # zarr's readers object to strange files inside a store.
+    beside = path.is_file() or dataset.format.endswith("zarr")
+    return path.resolve().with_name(f"{path.resolve().name}.{name}") if beside else path / name
+
+
+def camera_keys(dataset: Dataset, names: Sequence[str]) -> list[str]:
+    """The keys of cameras that are given by key or by short name."""
+    keys = {short_name(key): key for key in dataset.cameras}
+    return [choose(keys, short_name(name), f"camera of {dataset.path}") for name in names]
+
+
+def rename_cameras(datasets: Sequence[Dataset], renames: Mapping[str, str]) -> list[Dataset]:
+    """The datasets with cameras, and their boxes, under new names. Each old name must be in one of them."""
+    known = {short_name(key): key for dataset in datasets for key in dataset.cameras}
+    keys = {choose(known, short_name(old), "camera"): image_key(short_name(new)) for old, new in renames.items()}
+    return [_renamed(dataset, keys) if keys.keys() & dataset.cameras.keys() else dataset for dataset in datasets]
+
+
+def _renamed(dataset: Dataset, cameras: dict[str, str]) -> Dataset:
+    keys = cameras | {boxes_key(old): boxes_key(new) for old, new in cameras.items()}
+
+    def move(mapping: Mapping) -> dict:
+        return {keys.get(key, key): value for key, value in mapping.items()}
+
+    def columns(episode: Episode) -> Columns:
+        return move(episode.columns())
+
+    if len(move(dataset.cameras)) < len(dataset.cameras):
+        raise InputError(f"{dataset.path}: --rename would give two of {listing(dataset.cameras)} the same name.")
+    return replace(
+        dataset,
+        cameras=move(dataset.cameras),
+        names=move(dataset.names),
+        optional=frozenset(keys.get(key, key) for key in dataset.optional),
+        episodes=[replace(e, columns=partial(columns, e), videos=move(e.videos)) for e in dataset.episodes],
+    )

@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from itertools import dropwhile, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -16,6 +18,19 @@ from stairwise.errors import InputError
 
 # Naming the containers keeps FFmpeg from following a playlist, disguised as a video, to other files.
 _CONTAINERS = {"format_whitelist": "mov,mp4,matroska,webm,avi"}
+_ENCODERS = {
+    # Episodes are encoded side by side, a thread each.
+    "h264": ("libx264", {"crf": "20", "preset": "superfast", "bf": "0", "threads": "1"}),
+    "av1": ("libsvtav1", {"crf": "25", "preset": "12"}),
+}
+_SMALL = 128
+_TOLERANCE = 5e-5
+"""Seconds by which a frame may be off its time. LeRobot allows 1e-4."""
+
+
+class Codec(NamedTuple):
+    name: str
+    pixels: str
 
 
 class Video(Frames):
@@ -54,12 +69,43 @@ class Video(Frames):
                         continue
                     if frame.pts > wanted[done] or frame.is_corrupt:
                         break
-                    method = "AREA" if size else None
+                    method = "AREA" if size and size != (frame.height, frame.width) else None
                     yield reformatter.reformat(frame, width, height, "rgb24", interpolation=method).to_ndarray()
                     done += 1
                     if done == len(wanted):
                         return
             raise InputError(f"frame {start + done} is missing or damaged")
+
+    def codec(self) -> Codec | None:
+        """The codec, if it is one that Stairwise can also write."""
+        with self.open() as container:
+            codec = _codec_of(container)
+        return codec if codec.name in _ENCODERS and codec.pixels in ("yuv420p", "yuv444p") else None
+
+    def copy(self, path: Path, length: int, fps: float, size: Size, codec: Codec) -> bool:
+        """Write the first `length` frames to an MP4 without decoding them, and say whether that was possible.
+
+        It is if they start on a key frame, need no other frames, and already have this rate, size and codec.
+        """
+        with self.open() as source:
+            stream, wanted = source.streams.video[0], self._timestamps(source)[:length]
+            seconds = (np.array(wanted) - wanted[0]) * float(stream.time_base or 0)
+            on_time = np.abs(seconds - np.arange(length) / fps).max() < _TOLERANCE
+            if not on_time or (stream.height, stream.width) != size or _codec_of(source) != codec:
+                return False
+            source.seek(wanted[0], stream=stream)
+            packets = dropwhile(lambda packet: packet.pts != wanted[0], source.demux(stream))
+            copied: list[int] = []
+            with av.open(str(path), "w", format="mp4") as target:
+                track = target.add_stream_from_template(stream, opaque=True)
+                track.time_base = stream.time_base
+                for packet in islice(packets, length):
+                    if packet.pts is None or packet.dts is None or not (copied or packet.is_keyframe):
+                        break
+                    copied.append(packet.pts)
+                    packet.stream, packet.pts, packet.dts = track, packet.pts - wanted[0], packet.dts - wanted[0]
+                    target.mux(packet)
+        return sorted(copied) == wanted
 
     @contextmanager
     def open(self) -> Iterator[InputContainer]:
@@ -69,6 +115,8 @@ class Video(Frames):
                     raise InputError("holds no video")
                 yield container
         except av.FFmpegError as error:
+            if isinstance(error, OSError):  # The disk's fault, not the video's.
+                raise
             raise InputError(f"cannot be decoded ({error.strerror})") from None
 
     def packets(self, container: InputContainer) -> Iterator[tuple[av.Packet, bool]]:
@@ -88,25 +136,28 @@ class Video(Frames):
         return sorted(packet.pts or 0 for packet, belongs in self.packets(container) if belongs)
 
 
-def frame_rate(fps: float) -> Fraction:
-    return Fraction(fps).limit_denominator(1001)
+def _codec_of(container: InputContainer) -> Codec:
+    context = container.streams.video[0].codec_context
+    return Codec(context.codec.canonical_name, context.pix_fmt or "")
 
 
-def pixel_format(size: Size) -> str:
-    """Full colour resolution for small images, where an object is a few pixels, and for odd sizes."""
-    return "yuv444p" if min(size) < 128 or size[0] % 2 or size[1] % 2 else "yuv420p"
+def default_codec(size: Size) -> Codec:
+    """H.264, with full colour resolution for odd sizes and for small images, where an object is a few pixels."""
+    return Codec("h264", "yuv444p" if min(size) < _SMALL or size[0] % 2 or size[1] % 2 else "yuv420p")
 
 
-def encode(frames: Iterable[np.ndarray], path: Path, fps: float, size: Size) -> None:
-    """Write RGB frames as H.264 in MP4. Like LeRobot's, every second frame is a key frame, for quick seeks."""
-    quality = "14" if min(size) < 128 else "20"
-    options = {"crf": quality, "preset": "superfast", "g": "2", "bf": "0", "threads": "1"}
+def encode(frames: Iterable[np.ndarray], path: Path, fps: float, size: Size, codec: Codec | None = None) -> None:
+    """Write RGB frames to an MP4. Like LeRobot's, every second frame is a key frame, for quick seeks."""
+    codec = codec or default_codec(size)
+    encoder, options = _ENCODERS[codec.name]
+    options = options | {"g": "2", "crf": "14" if min(size) < _SMALL else options["crf"]}
     reformatter = VideoReformatter()
     with av.open(str(path), "w", format="mp4") as container:
-        stream = container.add_stream("libx264", rate=frame_rate(fps), options=options)
-        (stream.height, stream.width), stream.pix_fmt = size, pixel_format(size)
+        stream = container.add_stream(encoder, rate=Fraction(fps).limit_denominator(1001), options=options)
+        assert isinstance(stream, av.VideoStream)
+        (stream.height, stream.width), stream.pix_fmt = size, codec.pixels
         for number, image in enumerate(frames):
-            frame = reformatter.reformat(av.VideoFrame.from_ndarray(image, "rgb24"), format=stream.pix_fmt)
+            frame = reformatter.reformat(av.VideoFrame.from_ndarray(image, "rgb24"), format=codec.pixels)
             frame.pts = number
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

@@ -7,6 +7,8 @@ from torch.nn import functional as F
 from stairwise.policy.layers import Batch, cell_centres, convolutions, to_planes
 
 _STRIDE = 4
+_CONFIDENT = 0.3
+_OWN = 2.5
 _SPREAD = 0.6
 """Deviation, in cells, of the heat map's target around an object's centroid."""
 
@@ -39,6 +41,10 @@ class HeatmapDetector(nn.Module):
         weights = (-near / (2 * _SPREAD**2)).softmax(-1) * seen[..., None]
         likelihood = logits.log_softmax(-1)
         where = -(likelihood.gather(2, cells) * weights).sum(-1) - likelihood[..., -1] * ~seen
+        # With the object's own cells left out, "unseen" must win. Otherwise a look-alike that merely comes
+        # second in training would come first whenever the object is hard to see.
+        own = torch.cat([(distance < _OWN**2) & seen[..., None], torch.zeros_like(seen[..., None])], -1)
+        where = where - logits.masked_fill(own, -torch.inf).log_softmax(-1)[..., -1] * seen
         error = (self._boxes(offsets, centres, cells) - truth[:, :, None]).abs()
         return where.mean() + 3 * ((error.mean(-1) + error[..., 4:].mean(-1)) * weights).sum(-1).mean()
 
@@ -49,7 +55,8 @@ class HeatmapDetector(nn.Module):
         close = (centres[cells] - centres[cells[..., :1]]).abs().amax(-1) <= 1
         weights = best.masked_fill(~close, -torch.inf).softmax(-1)
         boxes = (self._boxes(offsets, centres, cells) * weights[..., None]).sum(2) / scale
-        seen = (logits.softmax(-1)[..., -1] < 0.5) & (boxes[..., 2] > boxes[..., 0])
+        confidence = (logits.softmax(-1).gather(2, cells) * close).sum(-1)
+        seen = (confidence > _CONFIDENT) & (boxes[..., 2] > boxes[..., 0])
         return (boxes.clamp(0, 1) * seen[..., None]).unflatten(0, images.shape[:-3])
 
     def _maps(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -57,7 +64,7 @@ class HeatmapDetector(nn.Module):
         fine = self.fine(to_planes(images))
         context = F.interpolate(self.lift(self.coarse(fine)), fine.shape[-2:])
         maps = self.out(self.merge(fine + context))
-        centres = cell_centres(*maps.shape[-2:], maps)
+        centres = cell_centres(maps)
         maps = maps.permute(0, 2, 3, 1).reshape(len(maps), len(centres), -1, 7).transpose(1, 2)
         logits = torch.cat([maps[..., 0].float(), self.unseen.expand(len(maps), -1, -1) + 3], -1)
         scale = centres.new_tensor([images.shape[-2], images.shape[-3]] * 3) / _STRIDE

@@ -19,6 +19,6 @@ class SmallEncoder(nn.Module):
     def forward(self, planes: Tensor) -> Tensor:
         maps = self.keypoints(self.layers(planes))
         with torch.autocast(maps.device.type, enabled=False):
-            centres = cell_centres(*maps.shape[-2:], maps)
+            centres = cell_centres(maps)
             centres = 4 * (centres / centres.amax(0) - 0.5)
             return (maps.flatten(2).float().softmax(-1) @ centres).flatten(1)

@@ -69,7 +69,7 @@ def to_planes(images: Tensor) -> Tensor:
     return images.flatten(0, -4).to(dtype).sub_(127.5).div_(127.5).permute(0, 3, 1, 2)
 
 
-def cell_centres(height: int, width: int, like: Tensor) -> Tensor:
-    """(height * width, 2): the x and y of each cell's centre, in cells."""
-    y, x = torch.meshgrid(*(torch.arange(n, device=like.device) + 0.5 for n in (height, width)), indexing="ij")
+def cell_centres(maps: Tensor) -> Tensor:
+    """(height * width, 2): the x and y of each cell's centre in (..., height, width) maps, in cells."""
+    y, x = torch.meshgrid(*(torch.arange(n, device=maps.device) + 0.5 for n in maps.shape[-2:]), indexing="ij")
     return torch.stack([x, y], -1).flatten(0, 1)

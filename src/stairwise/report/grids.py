@@ -88,4 +88,6 @@ def coverage_picture(coverage: Coverage, title: str) -> str:
         caption += f" Drawn: up to {MAX_FACTORS} factors of at most {MAX_VALUES} values."
     per_row = min(max(math.ceil(math.sqrt(1.5 * len(grids))), 1), max(len(grids), 1))
     width, height = (max((getattr(grid, side) for grid in grids), default=0) for side in ("width", "height"))
-    return render("coverage.svg", title=title, caption=caption, grids=grids, per_row=per_row, width=width, height=height)
+    return render(
+        "coverage.svg", title=title, caption=caption, grids=grids, per_row=per_row, width=width, height=height
+    )

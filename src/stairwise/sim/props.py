@@ -80,7 +80,7 @@ def add_container(spec: mujoco.MjSpec, name: str, kind: str, rgb: Sequence[float
         add_geom(spec, body, "fixed", pos=place, quat=turn(angle, lean), size=size, rgba=[*rgb, 1])
 
 
-_CLUTTER = {
+_CLUTTER: dict[str, list[tuple[Any, tuple[float, float, float], float]]] = {
     "bottle": [(Geom.mjGEOM_CYLINDER, (0.3, 0.42, 0), 0.42), (Geom.mjGEOM_CYLINDER, (0.12, 0.16, 0), 1.0)],
     "carton": [(Geom.mjGEOM_BOX, (0.42, 0.2, 0.5), 0.5)],
     "fruit": [(Geom.mjGEOM_ELLIPSOID, (0.5, 0.4, 0.4), 0.4)],
@@ -95,4 +95,6 @@ def add_distractor(spec: mujoco.MjSpec, rng: Generator, scale: float, at: Sequen
     body = spec.worldbody.add_body(pos=at, quat=turn(rng.uniform(0, 2 * math.pi)))
     for primitive, size, height in _CLUTTER[rng.choice(list(_CLUTTER))]:
         rgba = [*colour(rng, saturation=(0.2, 0.9), value=(0.4, 0.95)), 1]
-        add_geom(spec, body, "fixed", type=primitive, size=np.multiply(size, scale), pos=[0, 0, height * scale], rgba=rgba)
+        add_geom(
+            spec, body, "fixed", type=primitive, size=np.multiply(size, scale), pos=[0, 0, height * scale], rgba=rgba
+        )

@@ -7,6 +7,8 @@ import sys
 import weakref
 from collections.abc import Sequence
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import mujoco
@@ -36,7 +38,11 @@ def _gl_context() -> Any:
         if sys.platform == "linux" and os.environ.get("MUJOCO_GL", "egl") in ("egl", ""):
             if not ctypes.util.find_library("EGL"):
                 raise ImportError("libEGL is missing")
-            from mujoco.egl import GLContext as make
+            # Mesa exports its LLVM to the whole process, and Triton's own LLVM crashes if it loads second.
+            # Any PyTorch optimiser loads Triton.
+            if find_spec("triton"):
+                import_module("triton")
+            make = import_module("mujoco.egl").GLContext
         context = make(1, 1)
     except Exception as error:  # PyOpenGL reports a missing library through several unrelated types.
         raise InputError(_NO_GL.format(str(error).rstrip("."))) from None

@@ -64,7 +64,7 @@ def _add_distractors(spec: mujoco.MjSpec, rng: Generator, task: Task) -> None:
     taken = task.room_needed()
     for own in rng.spawn(_DISTRACTORS):
         scale = 0.1 * own.uniform(0.3, 0.8)
-        spots = own.uniform(*_TABLE, (256, 2))
+        spots = own.uniform(_TABLE[0], _TABLE[1], (256, 2))
         spots = spots[np.argsort(np.linalg.norm(spots - spots[0], axis=1))]
         free = np.all([np.linalg.norm(spots - at, axis=1) > radius + 0.7 * scale for at, radius in taken], axis=0)
         spot = spots[free.argmax()]

@@ -28,7 +28,7 @@ def wood(rng: Generator) -> np.ndarray:
     rings = _X * rng.uniform(25, 45) + 2.2 * _noise(rng, 3, 8) + rng.uniform(0, 9, planks)[plank] * (1 + _Y / 4)
     grain = 0.55 * (rings % 1) ** 2 + 0.25 * _noise(rng, 12, 220) + rng.uniform(0, 0.35, planks)[plank]
     seam = (_X * planks) % 1 < planks / SIZE * 1.5
-    return _blend(light, light * np.float32([0.6, 0.5, 0.42]), np.where(seam, 1.4, grain))
+    return _blend(light, light * np.array([0.6, 0.5, 0.42], np.float32), np.where(seam, 1.4, grain))
 
 
 def marble(rng: Generator) -> np.ndarray:

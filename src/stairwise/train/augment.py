@@ -18,22 +18,18 @@ class Augmentation:
         shift: as a share of the image.
         zoom: range of the share of the image's area that stays in view.
         aspect: stretch of width against height.
-        flip: whether half the views are mirrored. Only a detector can be trained so.
         hue: in turns.
         mixing: deviation of a random matrix added to the colour transform.
-        transplant: how often a detector sees an object with its look from another frame.
     """
 
     shift: float = 0.0
     zoom: tuple[float, float] = (1.0, 1.0)
     aspect: float = 0.0
-    flip: bool = False
     brightness: float = 0.0
     contrast: float = 0.0
     saturation: float = 0.0
     hue: float = 0.0
     mixing: float = 0.0
-    transplant: float = 0.0
 
     def draw(self, rng: Generator, shape: tuple[int, ...]) -> "Changes":
         def around(limit: float, *extra: int) -> np.ndarray:
@@ -42,7 +38,6 @@ class Augmentation:
         stretch = 1 + around(self.aspect)
         scale = np.stack([stretch, 1 / stretch], -1) ** 0.5 / np.sqrt(rng.uniform(*self.zoom, (*shape, 1)))
         offset = around(self.shift, 2) + around(0.5, 2) * np.maximum(scale - 1, 0)
-        scale[..., 0] *= np.where(self.flip & (around(1) < 0), -1, 1)
         angle = 2 * np.pi * around(self.hue, 1, 1)
         chroma = (np.eye(3) - _GREY) * np.cos(angle) + _ROUND_GREY * np.sin(angle)
         matrix = _GREY + chroma * (1 + around(self.saturation, 1, 1)) + rng.normal(0, self.mixing, (*shape, 3, 3))
@@ -78,35 +73,5 @@ class Changes:
         """Moved (batch, time, cameras, objects, 6) boxes. One whose centroid leaves the image becomes unseen."""
         scale, offset = (part[:, None, :, None, None] for part in (self.scale, self.offset))
         points = boxes.reshape(*boxes.shape[:-1], 3, 2) * scale + offset
-        points[..., :2, :].sort(-2)
         seen = (boxes[..., 2] > boxes[..., 0]) & (np.abs(points[..., 2, :] - 0.5) < 0.5).all(-1)
         return (points.clip(0, 1).reshape(boxes.shape) * seen[..., None]).astype(np.float32)
-
-
-def stand_apart(boxes: np.ndarray) -> np.ndarray:
-    """(..., objects): whether each box is seen and overlaps no other."""
-    low = np.maximum(boxes[..., :, None, :2], boxes[..., None, :, :2])
-    high = np.minimum(boxes[..., :, None, 2:4], boxes[..., None, :, 2:4])
-    return (boxes[..., 2] > boxes[..., 0]) & ((high > low).all(-1).sum(-1) == 1)
-
-
-def transplant(
-    images: np.ndarray, boxes: np.ndarray, donors: np.ndarray, donor_boxes: np.ndarray, chosen: np.ndarray
-) -> None:
-    """Fill the `chosen` boxes, in place, with the same object as a donor frame shows it.
-
-    A plan shows each look of an object on only a few backgrounds. This shows it on all of them.
-    Images are (batch, cameras, height, width, 3), and boxes (batch, cameras, objects, 6).
-    """
-    size = [images.shape[-2], images.shape[-3]] * 2
-    edges, donor_edges = ((b[..., :4] * size).round().astype(int) for b in (boxes, donor_boxes))
-    for sample, camera, item in np.argwhere(chosen & stand_apart(boxes) & stand_apart(donor_boxes)).tolist():
-        left, top, right, bottom = edges[sample, camera, item]
-        target = images[sample, camera, top:bottom, left:right]
-        left, top, right, bottom = donor_edges[sample, camera, item]
-        source = donors[sample, camera, top:bottom, left:right]
-        if min(*target.shape, *source.shape) >= 3:
-            # A box's corners are background, which would give the transplant away.
-            y, x = (np.linspace(-1, 1, 2 * n + 1)[1::2] ** 2 for n in target.shape[:2])
-            inner = y[:, None] + x < 1.1
-            target[inner] = cv2.resize(source, target.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)[inner]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stairwise.data.boxes import FIELDS, object_names
+from stairwise.data.boxes import FIELDS, boxes_by_name
 from stairwise.data.dataset import Columns, Dataset
 from stairwise.data.keys import ACTION, boxes_key
 from stairwise.data.motion import idle_start
@@ -53,7 +53,6 @@ class Demonstrations:
             self.observed["state"][rows] = np.hstack([columns[key].reshape(length, -1) for key in self.signature.state])
         for view, camera in enumerate(self.signature.cameras):
             key = boxes_key(camera)
-            for place, name in enumerate(object_names(self.dataset.names.get(key, ()))):
-                if name in self.signature.objects:
-                    boxes = columns[key].reshape(length, -1, len(FIELDS))
-                    self.labels[rows, view, self.signature.objects.index(name)] = boxes[:, place]
+            self.labels[rows, view] = boxes_by_name(
+                columns.get(key), self.dataset.names.get(key, ()), self.signature.objects, length
+            )

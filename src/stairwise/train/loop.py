@@ -89,7 +89,9 @@ def fit(
         # A CPU needs its cores for the network. An accelerator must not wait for batches.
         for done, arrays in (map if device.type == "cpu" else in_threads)(prepare, draws()):
             ahead = max(done, budget.spent(step + 1, 0.0))
-            optimiser.param_groups[0]["lr"] = settings.rate * min(ahead / _WARM_UP, 1) * (1 + math.cos(math.pi * done)) / 2
+            optimiser.param_groups[0]["lr"] = (
+                settings.rate * min(ahead / _WARM_UP, 1) * (1 + math.cos(math.pi * done)) / 2
+            )
             with precision:
                 loss = model(to_tensors(arrays, device))
             optimiser.zero_grad()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from stairwise.policy.spec import Architecture, Head, Vision
+from stairwise.policy.spec import Architecture, Vision
 from stairwise.train.augment import Augmentation
 from stairwise.train.loop import Optimisation
 from stairwise.train.sampling import BoxNoise
@@ -10,11 +10,11 @@ from stairwise.train.sampling import BoxNoise
 
 @dataclass(frozen=True)
 class DetectorRecipe:
-    steps: int = 2000
+    steps: int = 4000
     optimisation: Optimisation = field(default_factory=lambda: Optimisation(batch=16, rate=3e-3))
     augmentation: Augmentation = field(
         default_factory=lambda: Augmentation(
-            shift=0.12, zoom=(0.8, 1.2), brightness=0.12, contrast=0.3, saturation=0.4, hue=0.5, mixing=0.2
+            shift=0.12, zoom=(0.8, 1.2), brightness=0.12, contrast=0.3, saturation=0.2, hue=0.03, mixing=0.03
         )
     )
 
@@ -39,15 +39,15 @@ class Preset:
 _BC = Preset(
     Architecture(vision=Vision()),
     Optimisation(batch=32, rate=2e-3),
-    steps=3000,
-    augmentation=Augmentation(shift=0.05, brightness=0.1, contrast=0.2, saturation=0.3, hue=0.5, mixing=0.1),
+    steps=4000,
+    augmentation=Augmentation(shift=0.05, brightness=0.1, contrast=0.2, saturation=0.3, hue=0.03, mixing=0.03),
 )
 _OBJECTS = Preset(
     Architecture(boxes=True),
     Optimisation(batch=256, rate=2e-3),
     steps=4000,
     pixels=128,
-    box_noise=BoxNoise(jitter=0.004, dropped=0.03),
+    box_noise=BoxNoise(jitter=0.004, dropped=0.03, misplaced=0.1),
     detector=DetectorRecipe(),
 )
 

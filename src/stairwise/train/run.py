@@ -9,7 +9,7 @@ import torch
 
 from stairwise.console import say
 from stairwise.data.checks import usable
-from stairwise.data.sources import Source, open_dataset
+from stairwise.data.sources import Source, camera_keys, open_dataset
 from stairwise.design import Coverage
 from stairwise.errors import choose
 from stairwise.jobs import output_folder
@@ -22,7 +22,7 @@ from stairwise.train.loop import Budget, fit, to_tensors
 from stairwise.train.options import TrainOptions
 from stairwise.train.presets import PRESETS, Preset
 from stairwise.train.sampling import DetectorSampler, PolicySampler
-from stairwise.train.signature import camera_keys, labelled_objects, signature_of
+from stairwise.train.signature import labelled_objects, signature_of
 from stairwise.train.validation import Validation, split_episodes, validate
 
 _DETECTOR_SHARE = 0.75
@@ -87,7 +87,9 @@ def train(source: Source, out: str | Path, options: TrainOptions | None = None, 
     return result
 
 
-def _train_detector(model: Model, demos: Demonstrations, rows: np.ndarray, preset: Preset, options: TrainOptions) -> None:
+def _train_detector(
+    model: Model, demos: Demonstrations, rows: np.ndarray, preset: Preset, options: TrainOptions
+) -> None:
     recipe = preset.detector
     if model.detector and recipe:
         steps = -(-recipe.steps * (options.steps or preset.steps) // preset.steps)

@@ -1,15 +1,18 @@
 """Training batches. Each is a function of its random stream alone, which makes resuming exact."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
 from numpy.random import Generator
 
+from stairwise.design import Coverage, Setup
+from stairwise.errors import InputError
 from stairwise.policy.spec import Architecture
-from stairwise.train.augment import Augmentation, stand_apart, transplant
+from stairwise.train.augment import Augmentation
 from stairwise.train.demonstrations import Demonstrations
 from stairwise.train.footage import Part
+from stairwise.train.recombine import Views, scramble_background, stand_apart, transplant
 
 Arrays = dict[str, np.ndarray]
 
@@ -34,16 +37,29 @@ class Draw:
 
 @dataclass(frozen=True)
 class BoxNoise:
-    """Detector faults to train against: jitter as a share of the image, and how often a box is lost."""
+    """Detector faults to train against, so that a policy learns to trust the views that agree.
+
+    Attributes:
+        jitter: of each edge, as a share of the image.
+        dropped: how often a box is lost.
+        misplaced: how often the smallest object's box lands on something else. Others' do a fifth as often.
+    """
 
     jitter: float = 0.0
     dropped: float = 0.0
+    misplaced: float = 0.0
 
     def apply(self, boxes: np.ndarray, draw: Draw) -> np.ndarray:
+        """Noisy (batch, history, cameras, objects, 6) boxes."""
         shape = (draw.size, *boxes.shape[1:])
-        noise = self.jitter * draw.rng.standard_normal(shape, np.float32)[draw.share]
-        kept = (draw.rng.random(shape[:-1])[draw.share] >= self.dropped) & (boxes[..., 2] > boxes[..., 0])
-        return (boxes + noise) * kept[..., None]
+        jitter = self.jitter * draw.rng.standard_normal(shape, np.float32)[draw.share]
+        luck, place = np.split(draw.rng.random((*shape[:-1], 3), np.float32)[draw.share], [1], -1)
+        # The smallest object is the one that a detector mistakes.
+        widths = (boxes[..., 2:3] - boxes[..., :1]).clip(0)
+        smallest = widths <= np.where(widths > 0, widths, 1).min(-2, keepdims=True)
+        strays = luck > 1 - self.misplaced * np.where(smallest, 1, 0.2)
+        leap = np.tile(0.1 + 0.8 * place - boxes[..., 4:], 3) * strays
+        return (boxes + jitter + leap) * ((luck >= self.dropped) & (widths > 0))
 
 
 class _Sampler:
@@ -71,21 +87,40 @@ class DetectorSampler(_Sampler):
     """Single frames from every camera, with the dataset's boxes.
 
     For most of a demonstration the object is in the gripper, where it is easy to find and matters least.
-    So frames in which the objects stand apart are drawn more often.
+    So frames in which the objects stand apart are drawn more often, and so are rarely shown factor values.
     """
 
     def __init__(self, demos: Demonstrations, rows: np.ndarray, augmentation: Augmentation) -> None:
-        apart = np.concatenate([stand_apart(demos.labels[some]).all(-1).any(-1) for some in np.array_split(rows, 64)])
-        super().__init__(demos, np.repeat(rows, np.where(apart, _APART_WEIGHT, 1)), augmentation, images=True)
+        labels = demos.labels
+        apart = np.concatenate([stand_apart(labels[some]).all(-1).any(-1) for some in np.array_split(rows, 64)])
+        # A merged dataset may have episodes that nobody labelled, which must not teach that nothing is there.
+        labelled = np.logical_or.reduceat(labels.any((1, 2, 3)), demos.starts[:-1]).repeat(np.diff(demos.starts))
+        rarity = _rarity([episode.setup for episode in demos.dataset.episodes]).repeat(np.diff(demos.starts))
+        weights = np.where(apart, _APART_WEIGHT, 1) * (labelled * rarity)[rows]
+        if not weights.any():
+            raise InputError(f"{demos.dataset.path}: all of its boxes are empty. Try --policy bc.")
+        super().__init__(demos, np.repeat(rows, weights), augmentation, images=True)
 
     def __call__(self, draw: Draw) -> Arrays:
-        (rows, part), (donors, _) = self.pick(draw), self.pick(draw)
+        """The batch is small, so each process makes all of it and keeps its share."""
+        views, looks, backgrounds = (self._views(replace(draw, share=slice(None))) for _ in range(3))
+        transplant(views, looks, draw.rng)
+        scramble_background(views, backgrounds, draw.rng)
+        changes = self.augmentation.draw(draw.rng, views.images.shape[:2])[draw.share]
+        images, boxes = views.images[draw.share, None], views.boxes[draw.share, None]
+        return {"images": changes.images(images), "boxes": changes.boxes(boxes)}
+
+    def _views(self, draw: Draw) -> Views:
+        rows, part = self.pick(draw)
         assert part
-        images, boxes = part[rows], self.demos.labels[rows]
-        chosen = draw.rng.random((draw.size, *boxes.shape[1:-1]))[draw.share] < self.augmentation.transplant
-        transplant(images, boxes, part[donors], self.demos.labels[donors], chosen)
-        changes = self.augmentation.draw(draw.rng, (draw.size, boxes.shape[1]))[draw.share]
-        return {"images": changes.images(images[:, None]), "boxes": changes.boxes(boxes[:, None])}
+        return Views(part[rows], self.demos.labels[rows])
+
+
+def _rarity(setups: list[Setup]) -> np.ndarray:
+    """For each episode, a whole weight from 1 to 4 that grows as its rarest value falls short of an even share."""
+    counts = Coverage.of_setups(setups).values
+    shortfall = [max((len(setups) / len(counts[f]) / counts[f][v] for f, v in s.items()), default=1) for s in setups]
+    return np.round(shortfall).clip(1, 4).astype(int)
 
 
 class PolicySampler(_Sampler):

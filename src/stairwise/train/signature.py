@@ -8,17 +8,11 @@ from stairwise.data.boxes import object_names
 from stairwise.data.dataset import Dataset
 from stairwise.data.frames import Size
 from stairwise.data.keys import ACTION, ENVIRONMENT, STATE, boxes_key, short_name
-from stairwise.errors import InputError, choose
+from stairwise.errors import InputError
 from stairwise.policy.spec import Signature
 from stairwise.train.presets import Preset
 
 _EPISODES_READ = 20
-
-
-def camera_keys(dataset: Dataset, names: Sequence[str]) -> list[str]:
-    """The keys of cameras that are given by key or by short name."""
-    keys = {short_name(key): key for key in dataset.cameras}
-    return [choose(keys, short_name(name), f"camera of {dataset.path}") for name in names]
 
 
 def labelled_objects(dataset: Dataset) -> tuple[str, ...]:
@@ -47,6 +41,8 @@ def signature_of(dataset: Dataset, preset: Preset) -> Signature:
     keys = [key for key in ((STATE,) if cameras else (STATE, ENVIRONMENT)) if key in episodes[0]]
     if not cameras and not keys:
         raise InputError(f"{dataset.path}: has actions but no camera and no {STATE}, so there is nothing to act on.")
+    if not cameras and preset.architecture.vision:
+        raise InputError(f"{dataset.path}: has no camera, which this policy needs.")
     state = {key: names(key) for key in keys}
     actions = rows(ACTION)
     return Signature(
@@ -55,7 +51,9 @@ def signature_of(dataset: Dataset, preset: Preset) -> Signature:
         recorded_size=dataset.cameras[cameras[0]] if cameras else (0, 0),
         state=state,
         actions=names(ACTION),
-        anchors=_anchors(actions, rows(STATE) if STATE in state else actions[:, :0], names(ACTION), state.get(STATE, ())),
+        anchors=_anchors(
+            actions, rows(STATE) if STATE in state else actions[:, :0], names(ACTION), state.get(STATE, ())
+        ),
         objects=objects,
         fps=dataset.fps,
     )

@@ -1,5 +1,6 @@
 """A LeRobot dataset's `meta/info.json`."""
 
+import glob
 import math
 import re
 from pathlib import Path
@@ -7,8 +8,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from stairwise.data.dataset import inside
-from stairwise.data.frames import Size
+from stairwise.data.dataset import inside, natural_order
+from stairwise.data.frames import Size, picture_size
 from stairwise.errors import InputError
 
 INFO = "meta/info.json"
@@ -17,7 +18,7 @@ STAGING = "unfinished"
 
 BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index")
 
-PLACEHOLDER = re.compile(r"\{(\w+)(:0?\dd)?\}")
+_PLACEHOLDER = re.compile(r"\{(\w+)(:0?\dd)?\}")
 
 
 class Feature(BaseModel):
@@ -34,15 +35,15 @@ class Feature(BaseModel):
         return self.dtype in ("video", "image")
 
     @property
-    def is_depth(self) -> bool:
+    def is_readable(self) -> bool:
         details = self.info or self.video_info or {}
-        return bool(details.get("is_depth_map") or details.get("video.is_depth_map"))
+        is_depth = details.get("is_depth_map") or details.get("video.is_depth_map")
+        return not is_depth and bool(re.fullmatch(r"video|image|string|bool|(u?int|float)\d*", self.dtype))
 
     @property
     def size(self) -> Size:
         """Of a camera, whose shape is stored with channels first or last."""
-        shape = [*self.shape, 0, 0]
-        return (shape[1], shape[2]) if len(self.shape) == 3 and shape[0] <= 4 < shape[2] else (shape[0], shape[1])
+        return picture_size([*self.shape, 0, 0, 0][:3])
 
     @property
     def dimension_names(self) -> tuple[str, ...] | None:
@@ -80,4 +81,12 @@ def fill(root: Path, template: str | None, **fields: int | str) -> Path:
 
     if template is None:
         raise InputError(f"{root / INFO}: declares a video but no video_path. Add it.")
-    return inside(root, PLACEHOLDER.sub(value, template))
+    return inside(root, _PLACEHOLDER.sub(value, template))
+
+
+def matching(root: Path, template: str | None, **fields: str) -> list[Path]:
+    """The files that fit a template with any numbers in it, in order."""
+    numbers = dict.fromkeys(("episode_index", "episode_chunk", "chunk_index", "file_index"), 0)
+    fill(root, template, **numbers, **fields)  # Refuses a template that leaves the dataset.
+    pattern = _PLACEHOLDER.sub(lambda match: glob.escape(fields.get(match[1], "")) or "[0-9]*", template or "")
+    return sorted(root.glob(pattern), key=lambda file: natural_order(str(file)))

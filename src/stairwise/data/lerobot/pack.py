@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from stairwise.data.keys import TASK
+from stairwise.data.lerobot.arrow import to_numpy
 from stairwise.data.lerobot.info import BOOKKEEPING, INFO, fill
 from stairwise.data.lerobot.stats import Pool, Stats, column_stats
-from stairwise.data.lerobot.tables import read_table, to_numpy
+from stairwise.data.lerobot.tables import read_table
 from stairwise.files import atomic, write_json, write_text
 
 CHUNK = 1000
@@ -146,7 +147,9 @@ LAYOUTS = {
         "videos/{video_key}/chunk-{episode_chunk:03d}/file-{episode_index:03d}.mp4",
         _pack_v3,
     ),
-    "v2.1": Layout("data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet", _V2_VIDEO, _V2_VIDEO, _pack_v2),
+    "v2.1": Layout(
+        "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet", _V2_VIDEO, _V2_VIDEO, _pack_v2
+    ),
 }
 
 

@@ -1,21 +1,24 @@
 """The index of a LeRobot dataset. Episodes are found by their number, never by their position."""
 
-import glob
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
 from stairwise.data.dataset import Dataset, Episode, Problem
 from stairwise.data.frames import Frames, StoredImages
-from stairwise.data.lerobot.info import INFO, PLACEHOLDER, STAGING, Info, fill
-from stairwise.data.lerobot.tables import Tables, read_table
+from stairwise.data.lerobot.info import INFO, STAGING, Info, fill, matching
+from stairwise.data.lerobot.salvage import place_videos
+from stairwise.data.lerobot.tables import Tables, has_footer, read_table
 from stairwise.data.video import Video
-from stairwise.errors import InputError
+from stairwise.errors import InputError, listing
 from stairwise.stored import read_json
+
+_RESCUE = "`stairwise convert --skip-broken` rescues the episodes that are whole."
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ def open_lerobot(root: Path) -> Dataset:
     index = _IndexV3(root, info) if version == "v3.0" else _IndexV2(root, info)
     tables = Tables(root, info, index.tasks())
     episodes = []
-    for entry in sorted(index.entries(), key=lambda entry: entry.number):
+    for entry in sorted(index.entries(tables), key=lambda entry: entry.number):
         videos: dict[str, Frames] = dict(entry.videos)
         for key in index.cameras("image"):
             load = partial(tables.images, entry.file, entry.number, key)
@@ -61,15 +64,15 @@ class _Index:
         self.root, self.info = root, info
         self.unfinished = info.data_path.startswith(f"{STAGING}/")
         self.problems = [
-            Problem("warning", f"{root / INFO}: {key} is a depth camera, which Stairwise leaves out.")
+            Problem("warning", f"{root / INFO}: {key} is left out: Stairwise reads numbers, text and colour cameras.")
             for key, feature in info.features.items()
-            if feature.is_camera and feature.is_depth
+            if not feature.is_readable
         ]
         if self.unfinished:
             self.warn(f"{root}: is unfinished. Run the command that was writing it again to carry on.")
 
     def cameras(self, *kinds: str) -> list[str]:
-        return [key for key, f in self.info.features.items() if f.dtype in kinds and not f.is_depth]
+        return [key for key, f in self.info.features.items() if f.dtype in kinds and f.is_readable]
 
     def warn(self, message: str, episode: int | None = None) -> None:
         self.problems.append(Problem("warning", message, episode))
@@ -89,7 +92,7 @@ class _IndexV2(_Index):
     def tasks(self) -> dict[int, str]:
         return {row["task_index"]: str(row["task"]) for row in self._lines("tasks", "task_index", "task")}
 
-    def entries(self) -> Iterator[_Entry]:
+    def entries(self, _: Tables) -> Iterator[_Entry]:
         listed = {row["episode_index"]: row["length"] for row in self._lines("episodes", "episode_index", "length")}
         tables = self._files(self.info.data_path)
         films = {key: self._files(self.info.video_path, video_key=key) for key in self.cameras("video")}
@@ -108,9 +111,7 @@ class _IndexV2(_Index):
 
     def _files(self, template: str | None, **fields: str) -> dict[int, Path]:
         """The files that fit a template, by episode, in any chunk folder: some writers get the chunk wrong."""
-        self._path(template, 0, **fields)  # Refuses a template that leaves the dataset.
-        pattern = PLACEHOLDER.sub(lambda m: glob.escape(fields.get(m[1], "")) or "[0-9]*", template or "")
-        found = ((re.findall(r"\d+", file.stem), file) for file in sorted(self.root.glob(pattern)))
+        found = ((re.findall(r"\d+", file.stem), file) for file in matching(self.root, template, **fields))
         return {int(digits[-1]): file for digits, file in found if digits}
 
     def _lines(self, name: str, key: str, value: str) -> Iterator[dict[str, Any]]:
@@ -141,7 +142,7 @@ class _IndexV3(_Index):
             self.warn(f"{file}: is missing or unreadable, so episodes have no task text.")
             return {}
 
-    def entries(self) -> Iterator[_Entry]:
+    def entries(self, tables: Tables) -> Iterator[_Entry]:
         cameras = self.cameras("video")
         keys = ("episode_index", "length", *(f"data{s}{i}_index" for s in "/_" for i in ("chunk", "file")))
         keys += tuple(f"videos/{c}/{k}" for c in cameras for k in ("chunk_index", "file_index", "from_timestamp"))
@@ -151,7 +152,7 @@ class _IndexV3(_Index):
             try:
                 rows = read_table(file, keys).to_pylist()
             except InputError as error:
-                self.problems.append(Problem("error", f"{file}: {error}, so the episodes that it lists are lost."))
+                self.problems.append(Problem("error", f"{file}: {error}."))
                 continue
             for row in rows:
                 try:
@@ -164,17 +165,44 @@ class _IndexV3(_Index):
                     continue
                 if entries.setdefault(entry.number, entry) is not entry:
                     self.problems.append(Problem("error", f"{file}: lists episode {entry.number} twice.", entry.number))
+        if len(entries) < (self.info.total_episodes or 1) or any(p.severity == "error" for p in self.problems):
+            self._salvage(entries, tables)
+        for file in sorted({entry.file for entry in entries.values()}):
+            if file.is_file() and not has_footer(file):
+                self.problems.append(
+                    Problem("error", f"{file}: is not readable parquet, as it was never closed. {_RESCUE}")
+                )
         return iter(entries.values())
+
+    def _salvage(self, entries: dict[int, _Entry], tables: Tables) -> None:
+        """Add the episodes that are in the data files but not in the index, which LeRobot writes last."""
+        unlisted = []
+        for file in matching(self.root, self.info.data_path):
+            try:
+                found = [_Entry(number, length, file, {}) for number, length in tables.lengths(file).items()]
+            except InputError as error:
+                self.problems.append(Problem("error", f"{file}: {error}."))
+                continue
+            unlisted += [entry.number for entry in found if entries.setdefault(entry.number, entry) is entry]
+        if unlisted:
+            self.problems.append(
+                Problem("error", f"{self.root}: meta/episodes lacks episode(s) {listing(unlisted)}. {_RESCUE}")
+            )
+            lengths = [entries[number].length or 0 for number in takewhile(entries.__contains__, count())]
+            for key in self.cameras("video"):
+                for number, (file, start) in enumerate(place_videos(self.root, self.info, key, lengths)):
+                    entries[number].videos.setdefault(key, self._video(file, start, lengths[number]))
+
+    def _video(self, file: Path, start: float, length: int) -> Video:
+        return Video(file, (start - 0.5 / self.info.fps, start + (length - 0.5) / self.info.fps))
 
     def _entry(self, row: dict[str, Any], cameras: list[str], path: Any) -> _Entry:
         def place(prefix: str) -> dict[str, int]:
             keys = ("chunk_index", "file_index")
-            return {key: int(row.get(f"{prefix}/{key}", row.get(f"{prefix}_{key}"))) for key in keys}
+            return {key: int(row[f"{prefix}/{key}" if f"{prefix}/{key}" in row else f"{prefix}_{key}"]) for key in keys}
 
-        length, fps = int(row["length"]), self.info.fps
-        videos = {}
+        length, videos = int(row["length"]), {}
         for key in cameras:
-            start = float(row[f"videos/{key}/from_timestamp"]) - 0.5 / fps
             file = path(self.info.video_path, video_key=key, **place(f"videos/{key}"))
-            videos[key] = Video(file, (start, start + length / fps))
+            videos[key] = self._video(file, float(row[f"videos/{key}/from_timestamp"]), length)
         return _Entry(int(row["episode_index"]), length, path(self.info.data_path, **place("data")), videos)

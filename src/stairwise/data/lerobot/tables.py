@@ -13,16 +13,24 @@ import pyarrow.parquet as pq
 from stairwise.data.dataset import Columns, inside
 from stairwise.data.frames import decode_image
 from stairwise.data.keys import ACTION, STATE, TASK
+from stairwise.data.lerobot.arrow import to_numpy
+from stairwise.data.lerobot.footer import with_footer
 from stairwise.data.lerobot.info import BOOKKEEPING, Info
 from stairwise.errors import InputError
 
 _reading = threading.Lock()
 
 
-def read_table(file: Path, columns: tuple[str, ...] | None = None) -> pa.Table:
-    """Those of `columns` that a file has (by default, all)."""
+def has_footer(file: Path) -> bool:
+    with file.open("rb") as stream:
+        stream.seek(max(file.stat().st_size - 4, 4))
+        return stream.read() == b"PAR1"
+
+
+def read_table(file: Path, columns: tuple[str, ...] | None = None, mend: Info | None = None) -> pa.Table:
+    """Those of `columns` that a file has (by default, all). With `mend`, the file may lack its footer."""
     try:
-        with pq.ParquetFile(file) as parquet:
+        with pq.ParquetFile(with_footer(file, mend) if mend and not has_footer(file) else file) as parquet:
             present = parquet.schema_arrow.names
             return parquet.read([c for c in columns or present if c in present], use_threads=False)
     except (pa.ArrowException, OSError) as error:
@@ -34,7 +42,7 @@ class Tables:
     """Reads one dataset's episodes. The last files read stay in memory, since one may hold many episodes."""
 
     def __init__(self, root: Path, info: Info, tasks: Mapping[int, str]) -> None:
-        self._root, self._tasks = root, tasks
+        self._root, self._info, self._tasks = root, info, tasks
         self._shared = info.codebase_version.startswith("v3")
         plain = [key for key, feature in info.features.items() if not feature.is_camera]
         self._keys = tuple(dict.fromkeys([*plain, *BOOKKEEPING, TASK]))
@@ -42,6 +50,8 @@ class Tables:
 
     def columns(self, file: Path, episode: int) -> Columns:
         rows = self._rows(file, episode, self._keys)
+        if not len(rows):
+            raise InputError("has no rows for it")
         columns = {key: array for key in rows.column_names if (array := to_numpy(rows[key])) is not None}
         if "task_index" in columns and TASK not in columns:
             columns[TASK] = np.array([self._tasks.get(i, "") for i in columns["task_index"][:, 0].tolist()], object)
@@ -50,6 +60,12 @@ class Tables:
             if key not in columns and parts:
                 columns[key] = np.hstack([part.reshape(len(part), -1) for part in parts])
         return {key: array for key, array in columns.items() if key not in BOOKKEEPING}
+
+    def lengths(self, file: Path) -> dict[int, int]:
+        """The number of rows of each episode in a shared file."""
+        with _reading:
+            numbers, counts = np.unique(self._load(file, self._keys)[2], return_counts=True)
+        return dict(zip(numbers.astype(int).tolist(), counts.tolist(), strict=True))
 
     def images(self, file: Path, episode: int, camera: str) -> list[Any]:
         rows = self._rows(file, episode, (camera, "episode_index", "frame_index"))
@@ -74,7 +90,7 @@ class Tables:
 
     def _read(self, file: Path, keys: tuple[str, ...]) -> tuple[pa.Table, np.ndarray, np.ndarray]:
         """A file's table, its row numbers sorted by episode, and those rows' episodes."""
-        table = read_table(file, keys)
+        table = read_table(file, keys, self._info if self._shared else None)
         if not self._shared:
             return table, np.empty(0), np.empty(0)
         owners = to_numpy(table["episode_index"]) if "episode_index" in table.column_names else None
@@ -83,22 +99,3 @@ class Tables:
         order = np.argsort(owners[:, 0], kind="stable")
         # One chunk a column, or each `take` would join the chunks again.
         return table.combine_chunks(), order, owners[order, 0]
-
-
-def to_numpy(column: pa.ChunkedArray) -> np.ndarray | None:
-    """Numbers as (rows, ...) with at least two axes, text as (rows,), and anything else as None."""
-    values = column.combine_chunks()
-    if isinstance(values, pa.ExtensionArray):
-        values = values.storage
-    if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
-        return values.fill_null("").to_numpy(zero_copy_only=False)
-    shape = [len(values)]
-    while hasattr(values, "value_lengths"):
-        lengths = np.unique(values.value_lengths().fill_null(-1).to_numpy())
-        if len(lengths) != 1 or lengths[0] < 1:
-            return None
-        shape.append(int(lengths[0]))
-        values = values.flatten()
-    if not (pa.types.is_floating(values.type) or pa.types.is_integer(values.type) or pa.types.is_boolean(values.type)):
-        return None
-    return values.to_numpy(zero_copy_only=False).reshape(shape if len(shape) > 1 else (shape[0], 1))

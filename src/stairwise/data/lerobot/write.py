@@ -20,6 +20,7 @@ from stairwise.data import video
 from stairwise.data.dataset import Columns, Episode
 from stairwise.data.frames import Size
 from stairwise.data.keys import TASK
+from stairwise.data.lerobot.arrow import to_arrow
 from stairwise.data.lerobot.info import INFO, STAGING, fill
 from stairwise.data.lerobot.pack import CHUNK, LAYOUTS, STATS_KEY, pack
 from stairwise.data.lerobot.stats import image_stats
@@ -39,6 +40,11 @@ class Header:
     cameras: Mapping[str, Size]
     names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     robot: str | None = None
+    codecs: Mapping[str, video.Codec] = field(default_factory=dict)
+
+    def codec(self, camera: str) -> video.Codec:
+        """Video that is already in this codec is copied, and the rest is encoded."""
+        return self.codecs.get(camera) or video.default_codec(self.cameras[camera])
 
 
 class Writer:
@@ -62,7 +68,7 @@ class Writer:
         for columns, stats in in_threads(self._write_videos, enumerate(episodes, self.count)):
             if self.count == 0:
                 write_json(self._root / INFO, self._staging_info(columns))
-            table = pa.table({key: _to_arrow(array) for key, array in columns.items()})
+            table = pa.table({key: to_arrow(array) for key, array in columns.items()})
             with atomic(self._staged(self.count)) as scratch:
                 pq.write_table(table.replace_schema_metadata({STATS_KEY: json.dumps(stats)}), scratch)
             self.count += 1
@@ -84,10 +90,12 @@ class Writer:
         stats = {}
         for key, size in self._header.cameras.items():
             place = {"episode_index": number, "episode_chunk": number // CHUNK}
-            frames = episode.videos[key]
-            with atomic(fill(self._root, self._layout.episode_video, video_key=key, **place)) as scratch:
-                video.encode(frames.read(0, length, size), scratch, self._header.fps, size)
-            stats[key] = image_stats(frames.spread(length, _STATS_FRAMES))
+            path = fill(self._root, self._layout.episode_video, video_key=key, **place)
+            with episode.reading(key) as frames, atomic(path) as scratch:
+                target = (self._header.fps, size, self._header.codec(key))
+                if not (isinstance(frames, video.Video) and frames.copy(scratch, length, *target)):
+                    video.encode(frames.read(0, length, size), scratch, *target)
+                stats[key] = image_stats(frames.spread(length, _STATS_FRAMES))
         return columns, stats
 
     def _staging_info(self, columns: Columns) -> dict[str, Any]:
@@ -103,8 +111,14 @@ class Writer:
             if key != TASK
         }
         for key, (height, width) in header.cameras.items():
-            details = {"height": height, "width": width, "channels": 3, "fps": fps, "codec": "h264"}
-            details |= {"pix_fmt": video.pixel_format((height, width)), "is_depth_map": False}
+            details: dict[str, object] = {
+                "height": height,
+                "width": width,
+                "channels": 3,
+                "fps": fps,
+                "is_depth_map": False,
+            }
+            details |= {"codec": header.codec(key).name, "pix_fmt": header.codec(key).pixels}
             features[key] = {
                 "dtype": "video",
                 "shape": [height, width, 3],
@@ -120,15 +134,3 @@ class Writer:
             "video_path": self._layout.episode_video,
             "features": features,
         }
-
-
-def _to_arrow(array: np.ndarray) -> pa.Array:
-    """As LeRobot stores them: one number as a scalar, a vector as a fixed-size list, more as nested lists."""
-    if array.dtype == object:
-        return pa.array(array, pa.string())
-    values = pa.array(array.ravel())
-    if array.ndim == 2:
-        return values if array.shape[1] == 1 else pa.FixedSizeListArray.from_arrays(values, array.shape[1])
-    for size in array.shape[:0:-1]:
-        values = pa.ListArray.from_arrays(np.arange(0, len(values) + 1, size, dtype=np.int32), values)
-    return values

@@ -1,0 +1,31 @@
+"""Shuffled training samples a second at 224×168, the largest size that a preset trains at.
+
+The first epoch includes opening the dataset, checking it and building the cache.
+"""
+
+import json
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from stairwise.data.checks import usable
+from stairwise.train.demonstrations import Demonstrations
+from stairwise.train.loop import to_tensors
+from stairwise.train.presets import PRESETS
+from stairwise.train.sampling import Draw, PolicySampler
+from stairwise.train.signature import signature_of
+
+preset, rng = replace(PRESETS["bc"]["small"], pixels=224), np.random.default_rng(0)
+architecture = preset.architecture.model_copy(update={"history": int(sys.argv[2]), "horizon": 16, "execute": 1})
+rates, began = {}, time.perf_counter()
+dataset = usable(sys.argv[1], skip_broken=False)
+demos = Demonstrations(dataset, signature_of(dataset, preset))
+sampler = PolicySampler(demos, np.arange(dataset.frames), architecture, preset.augmentation, preset.box_noise)
+for epoch in ("cold", "warm"):
+    for _ in range(dataset.frames // 32):
+        to_tensors(sampler.gather(*sampler.pick(Draw(rng, 32))), torch.device("cpu"))
+    rates[epoch], began = dataset.frames / (time.perf_counter() - began), time.perf_counter()
+print(json.dumps(rates))
