@@ -6,10 +6,10 @@ made in memory, and the file is never changed. Field numbers are those of parque
 """
 
 import io
-import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -61,9 +61,11 @@ def with_footer(file: Path, info: Info) -> pa.BufferReader:
     footer = _read_struct(written[-8 - size : -8])[0]
     template = footer[4][1][1][0]
     metadata = pq.read_metadata(sink).row_group(0)
-    per_row = [metadata.column(index).num_values for index in range(metadata.num_columns)]
+    columns = [metadata.column(index) for index in range(metadata.num_columns)]
+    per_row = [column.num_values for column in columns]
+    booleans = takewhile(lambda column: column.physical_type == "BOOLEAN", columns[1:])
     groups, end = [], len(_MAGIC)
-    for chunks in _row_groups(content, per_row):
+    for chunks in _row_groups(content, per_row, leading=1 + len(list(booleans))):
         groups.append(_row_group(template, chunks, chunks[0].values // per_row[0]))
         end = chunks[-1].end
     if not groups:
@@ -86,22 +88,23 @@ def _example(feature: Feature) -> pa.Array:
     )
 
 
-def _row_groups(content: bytes, per_row: list[int]) -> Iterator[list[_Chunk]]:
+def _row_groups(content: bytes, per_row: list[int], leading: int) -> Iterator[list[_Chunk]]:
     """Groups of one chunk a column, for as long as their pages add up.
 
-    The first column's chunk ends at the next dictionary page. That gives the number of rows, and so the
-    number of values after which each later chunk ends.
+    Each column's chunk opens with a dictionary page, but for booleans. So the pages before a group's second
+    dictionary are those of its `leading` columns, which gives its number of rows and where each chunk ends.
     """
     pages = deque(_pages(content))
     while pages:
-        chunks: list[_Chunk] = []
+        opening = [pages[0], *takewhile(lambda page: page.data, islice(pages, 1, None))]
+        rows = sum(page.values for page in opening) // sum(per_row[:leading])
+        chunks = []
         for count in per_row:
-            wanted = chunks[0].values // per_row[0] * count if chunks else math.inf
             chunk = pages.popleft() if pages else _Chunk(0, 0)
-            while pages and pages[0].data and chunk.values < wanted:
+            while pages and pages[0].data and chunk.values < rows * count:
                 page = pages.popleft()
                 chunk = _Chunk(chunk.start, page.end, chunk.data or page.data, chunk.values + page.values)
-            if not chunk.values or chunk.values % count or (chunks and chunk.values != wanted):
+            if not rows or chunk.values != rows * count:
                 return
             chunks.append(chunk)
         yield chunks
