@@ -21,6 +21,7 @@ lint: $(READY)
 
 # ROWS="sim load" runs only those rows.
 bench: $(READY)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[pusht]'
 	$(BIN)/python -m benchmarks $(ROWS)
 
 $(READY): pyproject.toml constraints.txt

@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks import datasets, simulator, startup
+from benchmarks import datasets, policies, simulator, startup
 from stairwise.cli.common import table
 from stairwise.files import write_json
 
@@ -14,6 +14,10 @@ ROWS = {
     "load": datasets.load,
     "load-cold": datasets.load_cold,
     "write": datasets.write,
+    "infer": policies.infer,
+    "latency": policies.latency,
+    "train": policies.train_to_success,
+    "pusht": policies.pusht,
     "startup": startup.startup,
 }
 

@@ -10,6 +10,8 @@ from pathlib import Path
 HERE = Path(__file__).parent
 PEERS = {
     "lerobot": ("3.12", ["lerobot[dataset,training,diffusion]==0.7.1"]),
+    # With Stairwise beside it, so that its policies can be tried in the simulator.
+    "lerobot-sim": ("3.12", ["lerobot[dataset,training,diffusion]==0.7.1", "--editable", f"{HERE.parent}[sim]"]),
     "metaworld": ("3.11", ["metaworld==3.1.2", "packaging"]),
 }
 

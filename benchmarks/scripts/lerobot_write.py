@@ -15,7 +15,7 @@ options = (
     {"streaming_encoding": True, "encoder_drop_on_full": False} if "streaming" in way else {"image_writer_threads": 4}
 )
 if "h264" in way:
-    options["rgb_encoder"] = RGBEncoderConfig(vcodec="h264", crf=20, preset="superfast")
+    options["rgb_encoder"] = RGBEncoderConfig(vcodec="h264", crf=18, preset="superfast")
 began = time.perf_counter()
 features = {"action": vector, "observation.state": vector, camera: video}
 dataset = LeRobotDataset.create("local/bench", 30, features, root=root, **options)

@@ -12,8 +12,9 @@ import numpy as np
 import torch
 
 from stairwise.data.checks import usable
+from stairwise.policy.layers import to_tensors
+from stairwise.policy.model import Model
 from stairwise.train.demonstrations import Demonstrations
-from stairwise.train.loop import to_tensors
 from stairwise.train.presets import PRESETS
 from stairwise.train.sampling import Draw, PolicySampler
 from stairwise.train.signature import signature_of
@@ -23,7 +24,7 @@ architecture = preset.architecture.model_copy(update={"history": int(sys.argv[2]
 rates, began = {}, time.perf_counter()
 dataset = usable(sys.argv[1], skip_broken=False)
 demos = Demonstrations(dataset, signature_of(dataset, preset))
-sampler = PolicySampler(demos, np.arange(dataset.frames), architecture, preset.augmentation, preset.box_noise)
+sampler = PolicySampler(demos, np.arange(dataset.frames), Model(demos.signature, architecture))
 for epoch in ("cold", "warm"):
     for _ in range(dataset.frames // 32):
         to_tensors(sampler.gather(*sampler.pick(Draw(rng, 32))), torch.device("cpu"))

@@ -28,7 +28,8 @@ def test_every_policy_meets_the_same_starts_and_sees_only_what_a_robot_would(spa
     still, expert = evaluate(spy, space, 3, seed=4).trials, evaluate("expert", space, 3, seed=4, workers=1).trials
     assert [(t.trial, t.setup) for t in still] == [(t.trial, t.setup) for t in expert]
     assert [t.success for t in still + expert] == [False] * 3 + [True] * 3
-    assert spy.keys == {"observation.state", "observation.images.front", "observation.images.side"}
+    seen = {"observation.state", "observation.images.front", "observation.images.side"}
+    assert spy.keys == seen | {"task", "goal.front", "goal.side"}
     assert spy.resets == 3
 
 

@@ -26,7 +26,21 @@ def test_experts_solve_random_setups_of_every_factor(task, control):
     assert np.mean([expert.solves(setup, seed) for seed, setup in enumerate(setups)]) >= 0.98
 
 
-@pytest.mark.parametrize("task", TASKS)
+def test_pressing_another_button_first_spoils_the_episode():
+    env = TabletopEnv("press", cameras=())
+    assert env.reset(seed=0, options={"target": "red button"})[1]["task"] == "press the red button"
+    other, named = list(env.task._places)[1], env.task.target
+    env.task._places[named], right = env.task._places[other], env.task._places[named]
+    for _ in range(15):
+        env.advance(Expert(env).action())
+    env.task._places[named] = right
+    depths = []
+    while not any(over := env.advance(Expert(env).action())):
+        depths.append(env.world.data.joint(named).qpos[0])
+    assert max(depths) > 0.006 and over == (False, True)
+
+
+@pytest.mark.parametrize("task", ["pick-place", "door-open"])
 def test_the_task_needs_a_grasp(task):
     env = TabletopEnv(task, cameras=())
     env.reset(seed=0)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import combinations
+from statistics import fmean
 from typing import Any
 
 from stairwise.analysis.rates import Rate, compare, holm
@@ -79,6 +80,8 @@ class Summary:
         for name, policy in self.policies.items():
             composed = policy.composed.as_json() if policy.composed else None
             policies[name] = policy.overall.as_json() | {"unseen_combinations": composed}
+            if policy.details.best_rewards:
+                policies[name]["mean_best_reward"] = fmean(policy.details.best_rewards)
             for factor, values in factors.items():
                 for (value,), rate in policy.by(factor).items():
                     values[value][name] = rate.as_json()

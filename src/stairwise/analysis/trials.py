@@ -49,12 +49,14 @@ class Details(Record):
 
     Attributes:
         weights: a digest that tells two policies of the same name apart.
+        best_rewards: each trial's, in an environment that gives rewards.
     """
 
     weights: str = ""
     trained_on: tuple[Step, ...] = ()
     attention: dict[str, float] = {}  # noqa: RUF012
     clips: tuple[Clip, ...] = ()
+    best_rewards: tuple[float, ...] = ()
 
 
 class _DetailsFile(Record):

@@ -34,8 +34,8 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def names(text: str | None) -> tuple[str, ...] | None:
-    """The items of a comma-separated option."""
-    return None if text is None else tuple(filter(None, map(str.strip, text.split(","))))
+    """The items of a comma-separated option. The word "none" is no items."""
+    return None if text is None else tuple(item for item in map(str.strip, text.split(",")) if item not in ("", "none"))
 
 
 def pairs(items: list[str] | None) -> dict[str, str]:

@@ -37,7 +37,11 @@ def show_summary(summary: "Summary", as_json: bool, written: Path | None) -> Non
     rows = [["Policy", "Success (95% interval)", "On unseen combinations"]]
     rows += [[name, _rate(policy.overall), _rate(policy.composed)] for name, policy in summary.policies.items()]
     lines = [*table(rows), "", *(verdict(summary, comparison) for comparison in summary.comparisons)]
-    finish([*lines, f"Wrote {written}."] if written else lines, summary.as_json(), as_json)
+    result = summary.as_json()
+    for name, figures in result["policies"].items():
+        if "mean_best_reward" in figures:
+            lines.append(f"{name}: mean best reward {figures['mean_best_reward']:.3f}.")
+    finish([*lines, f"Wrote {written}."] if written else lines, result, as_json)
 
 
 def _rate(rate: "Rate | None") -> str:

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from stairwise.errors import InputError
+from stairwise.files import read_bytes
 
 Size = tuple[int, int]
 """(height, width) in pixels."""
@@ -52,6 +53,14 @@ def decode_image(encoded: bytes) -> np.ndarray:
     if image is None:
         raise InputError("an image cannot be decoded")
     return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+
+
+def read_image(path: Path) -> np.ndarray:
+    content = read_bytes(path, limit_mb=100)
+    try:
+        return decode_image(content)
+    except InputError:
+        raise InputError(f"{path}: is not a picture. Give a PNG or JPEG file.") from None
 
 
 class Frames(ABC):

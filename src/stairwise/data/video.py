@@ -20,7 +20,7 @@ from stairwise.errors import InputError
 _CONTAINERS = {"format_whitelist": "mov,mp4,matroska,webm,avi"}
 _ENCODERS = {
     # Episodes are encoded side by side, a thread each.
-    "h264": ("libx264", {"crf": "20", "preset": "superfast", "bf": "0", "threads": "1"}),
+    "h264": ("libx264", {"crf": "18", "preset": "superfast", "bf": "0", "threads": "1"}),
     "av1": ("libsvtav1", {"crf": "25", "preset": "12"}),
 }
 _SMALL = 128

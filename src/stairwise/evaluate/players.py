@@ -2,21 +2,27 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from stairwise.analysis.trials import Details
+from stairwise.console import track
+from stairwise.errors import InputError
 from stairwise.evaluate.rollout import Act, one_by_one
-from stairwise.parallel import cores
+from stairwise.parallel import cores, in_processes
 from stairwise.policy.card import WEIGHTS, Card, read_card
-from stairwise.policy.interface import Policy
+from stairwise.policy.interface import Guidance, Policy
 
 if TYPE_CHECKING:
-    from stairwise.policy.network import Model
+    from stairwise.policy.model import Model
 
+A = TypeVar("A")
+B = TypeVar("B")
+
+MAX_EPISODES = 100_000
 GROUP = 10
 """Episodes a batch. It is fixed, so that results do not depend on the number of cores."""
 
@@ -55,8 +61,8 @@ class ObjectPlayer(Player):
 class CheckpointPlayer(Player):
     card: Card
 
-    def __init__(self, folder: Path, device: str | None) -> None:
-        self.card = read_card(folder)
+    def __init__(self, folder: Path, guidance: Guidance, device: str | None) -> None:
+        self.card, self._guidance = read_card(folder), guidance
         self.name, self._folder = folder.resolve().name, folder.resolve()
         with (folder / WEIGHTS).open("rb") as weights:
             self._weights = hashlib.file_digest(weights, "sha256").hexdigest()[:24]
@@ -67,13 +73,39 @@ class CheckpointPlayer(Player):
         from stairwise.policy.learned import LearnedPolicy, act_together  # Only workers need torch.
 
         model = _model(self._folder, self._weights, self._device)
-        return [LearnedPolicy(model) for _ in seeds], act_together
+        return [LearnedPolicy(model, self._guidance, seed) for seed in seeds], act_together
 
     def workers(self) -> int:
+        if self._guidance.detector:  # It may be large, and may not travel between processes.
+            return 1
         return cores() if self._device == "cpu" else min(cores(), 2)
 
     def details(self) -> Details:
         return Details(weights=self._weights, trained_on=tuple(self.card.trained_on), attention=self.card.attention)
+
+
+def player_for(policy: str | Path | Policy, name: str | None, guidance: Guidance | None, device: str | None) -> Player:
+    player = (
+        ObjectPlayer(policy)
+        if isinstance(policy, Policy)
+        else CheckpointPlayer(Path(policy), guidance or Guidance(), device)
+    )
+    player.name = name or player.name
+    return player
+
+
+def start_numbers(episodes: int, seed: int) -> list[int]:
+    """The seeds of the starts, which also label the trials. No two evaluation seeds share one."""
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise InputError(f"--episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}.")
+    return [seed * MAX_EPISODES + number + 1 for number in range(episodes)]
+
+
+def play(function: Callable[[list[A]], list[B]], player: Player, starts: list[A], workers: int | None) -> Iterator[B]:
+    """Run `function` on the starts in groups, on as many cores as suit the player."""
+    groups = [starts[first : first + player.group] for first in range(0, len(starts), player.group)]
+    results = in_processes(function, groups, min(workers or player.workers(), player.workers(), len(groups)))
+    return (result for group in track(results, f"Evaluating {player.name}", len(groups)) for result in group)
 
 
 @lru_cache(maxsize=1)
@@ -81,4 +113,4 @@ def _model(folder: Path, weights: str, device: str | None) -> "Model":
     """`weights` is here to key the cache, so that a retrained checkpoint is loaded anew."""
     from stairwise.policy.checkpoint import load_policy
 
-    return load_policy(folder, device).model
+    return load_policy(folder, device=device).model

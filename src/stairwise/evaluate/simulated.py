@@ -12,23 +12,20 @@ import numpy as np
 from PIL import Image
 
 from stairwise.analysis.trials import Clip, Results, Trial
-from stairwise.console import track
-from stairwise.data.keys import STATE, short_name
+from stairwise.data.keys import STATE, TASK, goal_key, short_name
 from stairwise.design import FactorSpace, Setup
 from stairwise.errors import InputError, listing
-from stairwise.evaluate.players import CheckpointPlayer, ObjectPlayer, Player
+from stairwise.evaluate.players import Player, play, player_for, start_numbers
 from stairwise.evaluate.rollout import Act, one_by_one, roll_out
-from stairwise.parallel import in_processes
-from stairwise.policy.interface import Policy
+from stairwise.policy.interface import Guidance, Observation, Policy
 from stairwise.policy.spec import Signature
 from stairwise.sim.arm import FPS
 from stairwise.sim.collect import task_of
 from stairwise.sim.control import CONTROLS
-from stairwise.sim.env import Rig, shared_env
+from stairwise.sim.env import Rig, TabletopEnv, shared_env
 from stairwise.sim.expert import Expert
 from stairwise.sim.scene import CAMERAS
 
-MAX_EPISODES = 100_000
 _CLIPS = 3
 _CLIP_SIZE = (160, 160)
 
@@ -37,13 +34,33 @@ _CLIP_SIZE = (160, 160)
 class _Start:
     number: int
     setup: Setup
+    target: str | None
+
+    def begin(self, env: TabletopEnv) -> Observation:
+        return env.reset(seed=self.number, options={"setup": self.setup, "target": self.target})[0]
+
+
+class _Arena:
+    """An episode whose observations also say what to do: the task, the target and, if asked for, goal images."""
+
+    def __init__(self, env: TabletopEnv, start: _Start, makes_goal: bool, task: str | None) -> None:
+        self.env, self.advance, goals = env, env.advance, {}
+        if makes_goal:
+            Expert(env).solves(start.setup, start.number, start.target)
+            finished = env.observe()
+            goals = {goal_key(key): finished[key] for key in env.cameras}
+        start.begin(env)
+        self._told = env.instructions() | goals | ({TASK: task} if task else {})
+
+    def observe(self) -> Observation:
+        return self.env.observe() | self._told
 
 
 class _ExpertPlayer(Player):
     name = "expert"
 
     def policies(self, arenas: Sequence[Any], seeds: Sequence[int]) -> tuple[Sequence[Policy], Act]:
-        return [Expert(env) for env in arenas], one_by_one
+        return [Expert(arena.env) for arena in arenas], one_by_one
 
 
 def evaluate(
@@ -51,6 +68,7 @@ def evaluate(
     space: FactorSpace,
     episodes: int = 100,
     *,
+    guidance: Guidance | None = None,
     seed: int = 0,
     name: str | None = None,
     device: str | None = None,
@@ -60,35 +78,35 @@ def evaluate(
 
     Args:
         policy: a checkpoint folder, "expert" for the scripted oracle, or any object that fits `Policy`.
+        guidance: overrides the target, the task text and the goal images that the simulator would choose.
         name: in the trials. By default it is the folder's.
     """
     task_of(space)
-    if not 1 <= episodes <= MAX_EPISODES:
-        raise InputError(f"--episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}.")
-    player: Player
-    if isinstance(policy, Policy):
-        player = ObjectPlayer(policy)
-    else:
-        player = _ExpertPlayer() if str(policy) == "expert" else CheckpointPlayer(Path(policy), device)
+    guidance = guidance or Guidance()
+    player = _ExpertPlayer() if policy == "expert" else player_for(policy, name, guidance, device)
     player.name = name or player.name
-    rig = _rig_for(player.card.signature, space.task) if player.card else Rig(space.task)
-    setups = space.sample(episodes, f"trials {seed}")
-    starts = [_Start(seed * MAX_EPISODES + number, setup) for number, setup in enumerate(setups, 1)]
-    groups = [starts[first : first + player.group] for first in range(0, episodes, player.group)]
-    playing = in_processes(partial(_play, player, rig), groups, min(workers or player.workers(), player.workers()))
+    rig = _rig_for(player.card.signature, space.task, guidance) if player.card else Rig(space.task)
+    numbers = start_numbers(episodes, seed)
+    starts = [
+        _Start(n, setup, guidance.target)
+        for n, setup in zip(numbers, space.sample(episodes, f"trials {seed}"), strict=True)
+    ]
+    vision = player.card and player.card.architecture.vision
+    makes_goal = not guidance.goal and (isinstance(policy, Policy) or bool(vision and vision.goal))
     trials: list[Trial] = []
     clips: list[Clip] = []
-    for group in track(playing, f"Evaluating {player.name}", len(groups)):
-        for trial, actions in group:
-            trials.append(trial)
-            if sum(clip.success == trial.success for clip in clips) < _CLIPS:
-                clips.append(_replay(rig, trial, actions))
+    played = play(partial(_play, player, rig, makes_goal, guidance.task), player, starts, workers)
+    for start, (trial, actions) in zip(starts, played, strict=True):
+        trials.append(trial)
+        if sum(clip.success == trial.success for clip in clips) < _CLIPS:
+            clips.append(_replay(rig, start, trial, actions))
     return Results(trials, {player.name: player.details().model_copy(update={"clips": tuple(clips)})})
 
 
-def _rig_for(signature: Signature, task: str) -> Rig:
+def _rig_for(signature: Signature, task: str, guidance: Guidance) -> Rig:
     """The cameras and the control that a policy was trained with."""
-    cameras = tuple(short_name(key) for key in signature.cameras)
+    stand_ins = {short_name(new): short_name(old) for old, new in guidance.rename.items()}
+    cameras = tuple(stand_ins.get(name, name) for name in map(short_name, signature.cameras))
     for name, control in CONTROLS.items():
         fits = signature.actions == control.action_names and signature.state in ({}, {STATE: control.state_names})
         if fits and set(cameras) <= set(CAMERAS):
@@ -99,24 +117,24 @@ def _rig_for(signature: Signature, task: str) -> Rig:
     )
 
 
-def _play(player: Player, rig: Rig, starts: list[_Start]) -> list[tuple[Trial, list[np.ndarray]]]:
+def _play(
+    player: Player, rig: Rig, makes_goal: bool, task: str | None, starts: list[_Start]
+) -> list[tuple[Trial, list[np.ndarray]]]:
     envs = [shared_env(rig, slot) for slot in range(len(starts))]
-    for env, start in zip(envs, starts, strict=True):
-        env.reset(seed=start.number, options={"setup": start.setup})
-    policies, act = player.policies(envs, [start.number for start in starts])
-    actions = roll_out(policies, envs, act)
+    arenas = [_Arena(env, start, makes_goal, task) for env, start in zip(envs, starts, strict=True)]
+    policies, act = player.policies(arenas, [start.number for start in starts])
+    actions = roll_out(policies, arenas, act)
     trials = [
-        Trial(player.name, env.stages[-1], start.setup, str(start.number), env.stages, env.steps / FPS)
+        Trial(player.name, env.stages[-1], start.setup, str(start.number), env.stages, env.steps / FPS, env.task.target)
         for env, start in zip(envs, starts, strict=True)
     ]
     return list(zip(trials, actions, strict=True))
 
 
-def _replay(rig: Rig, trial: Trial, actions: list[np.ndarray]) -> Clip:
+def _replay(rig: Rig, start: _Start, trial: Trial, actions: list[np.ndarray]) -> Clip:
     """Film a trial again from its actions, which the physics repeats exactly."""
     env = shared_env(replace(rig, size=_CLIP_SIZE, cameras=rig.cameras or ("front",)))
-    observations = [env.reset(seed=int(trial.trial), options={"setup": trial.setup})[0]]
-    observations += [env.step(action)[0] for action in actions]
+    observations = [start.begin(env), *(env.step(action)[0] for action in actions)]
     first, *rest = (Image.fromarray(np.hstack([seen[key] for key in env.cameras])) for seen in observations)
     webp = io.BytesIO()
     durations = [1000 // FPS] * len(rest) + [1000]

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from stairwise.policy.layers import Standardise
+from stairwise.policy.poses import POSE, placed_at, relative_to
 from stairwise.policy.spec import Signature
 
 
@@ -11,29 +12,39 @@ class ActionCodec(nn.Module):
     """Makes targets relative to the present state, then standardises each step of the chunk.
 
     `actions` are (batch, horizon, action_dim), and `state` is the latest one, (batch, state_dim).
+
+    Attributes:
+        bounds: the lowest and the highest code in the training data, (2, horizon, action_dim).
     """
 
-    anchoring: Tensor
+    bounds: Tensor
 
     def __init__(self, signature: Signature, horizon: int) -> None:
         super().__init__()
         self.shape = (horizon, len(signature.actions))
         self.standardise = Standardise(*self.shape)
-        anchoring = torch.zeros(len(signature.state_names), len(signature.actions))
-        for action, state in enumerate(signature.anchors):
-            if state is not None:
-                anchoring[state, action] = 1
-        self.register_buffer("anchoring", anchoring, persistent=False)
+        self.register_buffer("bounds", torch.zeros(2, *self.shape))
+        self.targets = [action for action, state in enumerate(signature.anchors) if state is not None]
+        self.anchors = [state for state in signature.anchors if state is not None]
+        self.poses = [(slice(a, a + POSE), slice(s, s + POSE)) for a, s in signature.poses]
 
     def calibrate(self, actions: Tensor, state: Tensor) -> None:
-        self.standardise.fit(actions - self._origin(state))
+        self.standardise.fit(self._relative(actions, state))
+        self.bounds.copy_(torch.stack(torch.cat([self.encode(actions, state), self.bounds]).aminmax(dim=0)))
 
     def encode(self, actions: Tensor, state: Tensor) -> Tensor:
-        return self.standardise(actions - self._origin(state))
+        return self.standardise(self._relative(actions, state))
 
     def decode(self, codes: Tensor, state: Tensor) -> Tensor:
-        return self.standardise.restore(codes) + self._origin(state)
+        actions = self.standardise.restore(codes)
+        actions[..., self.targets] += state[:, None, self.anchors]
+        for action, origin in self.poses:
+            actions[..., action] = placed_at(state[:, None, origin], actions[..., action])
+        return actions
 
-    def _origin(self, state: Tensor) -> Tensor:
-        # Not a matrix product, which mixed precision would round to three digits.
-        return (state[:, :, None] * self.anchoring).sum(1)[:, None]
+    def _relative(self, actions: Tensor, state: Tensor) -> Tensor:
+        relative = actions.clone()
+        relative[..., self.targets] -= state[:, None, self.anchors]
+        for action, origin in self.poses:
+            relative[..., action] = relative_to(state[:, None, origin], actions[..., action])
+        return relative

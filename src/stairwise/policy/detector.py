@@ -8,7 +8,6 @@ from stairwise.policy.layers import Batch, cell_centres, convolutions, to_planes
 
 _STRIDE = 4
 _CONFIDENT = 0.3
-_OWN = 2.5
 _SPREAD = 0.6
 """Deviation, in cells, of the heat map's target around an object's centroid."""
 
@@ -41,10 +40,6 @@ class HeatmapDetector(nn.Module):
         weights = (-near / (2 * _SPREAD**2)).softmax(-1) * seen[..., None]
         likelihood = logits.log_softmax(-1)
         where = -(likelihood.gather(2, cells) * weights).sum(-1) - likelihood[..., -1] * ~seen
-        # With the object's own cells left out, "unseen" must win. Otherwise a look-alike that merely comes
-        # second in training would come first whenever the object is hard to see.
-        own = torch.cat([(distance < _OWN**2) & seen[..., None], torch.zeros_like(seen[..., None])], -1)
-        where = where - logits.masked_fill(own, -torch.inf).log_softmax(-1)[..., -1] * seen
         error = (self._boxes(offsets, centres, cells) - truth[:, :, None]).abs()
         return where.mean() + 3 * ((error.mean(-1) + error[..., 4:].mean(-1)) * weights).sum(-1).mean()
 

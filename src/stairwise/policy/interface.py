@@ -1,12 +1,17 @@
 """What a policy is. Experts, checkpoints and remote servers all fit it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 Observation = Mapping[str, Any]
-"""Arrays by key: `observation.state`, and (height, width, 3) uint8 RGB under each camera's key."""
+"""Arrays by key: `observation.state`, and (height, width, 3) uint8 RGB under each camera's key.
+
+It may also say what to do: `target` (a name), `task` (text), `goal.<camera>` (an image), and
+`box.<camera>` (the target's left, top, right and bottom, in pixels).
+"""
 
 
 @runtime_checkable
@@ -16,3 +21,27 @@ class Policy(Protocol):
 
     def act(self, observation: Observation) -> np.ndarray:
         """A chunk of actions, (steps, action_dim), to carry out in order before asking again."""
+
+
+class Detector(Protocol):
+    def detect(self, image: np.ndarray, name: str) -> Sequence[float] | None:
+        """The named object's left, top, right and bottom, in an RGB image's pixels, or None if it is not seen."""
+
+
+@dataclass(frozen=True)
+class Guidance:
+    """What a policy is told for a whole run. The same things in an observation take precedence.
+
+    Attributes:
+        target: the name of the object to act on.
+        task: the instruction, for a text policy. By default it is the one that the target had in training.
+        goal: an image of the finished task from each camera, by the camera's name. "" is the first camera.
+        detector: finds the target, in place of the checkpoint's own detector.
+        rename: the checkpoint's name for each camera that observations call something else.
+    """
+
+    target: str | None = None
+    task: str | None = None
+    goal: Mapping[str, np.ndarray] = field(default_factory=dict)
+    detector: Detector | None = None
+    rename: Mapping[str, str] = field(default_factory=dict)

@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 Batch = dict[str, Tensor]
 """Network input by key. Observations are (batch, history, ...)."""
+
+
+def to_tensors(arrays: dict[str, np.ndarray], device: torch.device) -> Batch:
+    return {key: torch.from_numpy(array).to(device) for key, array in arrays.items()}
 
 
 class Standardise(nn.Module):
@@ -18,13 +23,15 @@ class Standardise(nn.Module):
     def __init__(self, *shape: int) -> None:
         super().__init__()
         self.register_buffer("mean", torch.zeros(shape))
-        self.register_buffer("deviation", torch.ones(shape))
+        self.register_buffer("deviation", torch.zeros(shape))
 
     def fit(self, rows: Tensor) -> None:
-        rows = rows.reshape(-1, *self.mean.shape).double()
-        deviation, mean = torch.std_mean(rows, 0, correction=0)
-        self.mean.copy_(mean)
-        self.deviation.copy_(deviation * (deviation > 1e-6 * mean.abs().clamp(min=1e-2)))
+        """Dimensions that already vary keep their statistics, so fine-tuning does not shift what was learned."""
+        deviation, mean = torch.std_mean(rows.reshape(-1, *self.mean.shape).cpu().double(), 0, correction=0)
+        deviation *= deviation > 1e-5 * mean.abs().clamp(min=0.1)
+        unset = self.deviation == 0
+        self.mean.copy_(torch.where(unset, mean.to(self.mean), self.mean))
+        self.deviation.copy_(torch.where(unset, deviation.to(self.mean), self.deviation))
 
     def forward(self, values: Tensor) -> Tensor:
         varies = self.deviation > 0
@@ -38,11 +45,11 @@ class ResidualMLP(nn.Sequential):
     """A linear layer, `depth` residual blocks, and a linear layer."""
 
     def __init__(self, inputs: int, outputs: int, width: int, depth: int, widen: int = 1, dropout: float = 0) -> None:
-        blocks = [_Residual(width, width * widen, dropout) for _ in range(depth)]
+        blocks = [Residual(width, width * widen, dropout) for _ in range(depth)]
         super().__init__(nn.Linear(inputs, width), *blocks, nn.SiLU(), nn.Linear(width, outputs))
 
 
-class _Residual(nn.Sequential):
+class Residual(nn.Sequential):
     def __init__(self, width: int, inner: int, dropout: float) -> None:
         drop = nn.Dropout(dropout) if dropout else nn.Identity()
         super().__init__(drop, nn.LayerNorm(width), nn.Linear(width, inner), nn.SiLU(), nn.Linear(inner, width))

@@ -1,70 +1,78 @@
 """The one composition behind every preset: inputs, an optional mask, and a head."""
 
+import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor, nn
 
+from stairwise.data.keys import short_name
 from stairwise.policy.actions import ActionCodec
-from stairwise.policy.detector import HeatmapDetector
-from stairwise.policy.heads import RegressionHead
-from stairwise.policy.inputs import BoxInput, ImageInput, Input, VectorInput
+from stairwise.policy.heads import make_head
+from stairwise.policy.inputs import BoxInput, CropInput, ImageInput, Input, StateInput, VectorInput
 from stairwise.policy.layers import Batch
 from stairwise.policy.mask import TransMask
 from stairwise.policy.spec import Architecture, Signature
 
 
 class Network(nn.Module):
-    """The part of a policy that imitation trains."""
+    """The part of a policy that imitation trains.
 
-    def __init__(self, signature: Signature, architecture: Architecture) -> None:
+    Args:
+        frozen_features: a camera's, from a frozen encoder.
+        text_features: from the text encoder.
+        download: fetch pre-trained weights.
+    """
+
+    def __init__(
+        self, signature: Signature, architecture: Architecture, frozen_features: int, text_features: int, download: bool
+    ) -> None:
         super().__init__()
-        self.parts: dict[str, Input] = {}
-        if signature.state:
-            self.parts["state"] = VectorInput("state", [f"state {name}" for name in signature.state_names])
+        self.state = StateInput(signature) if architecture.state and signature.state else None
+        self.senses: dict[str, Input] = {}
         if architecture.boxes:
-            self.parts["boxes"] = BoxInput(signature)
-        if architecture.vision:
-            self.parts["images"] = ImageInput(signature, architecture.vision)
-        self.inputs = nn.ModuleDict(self.parts)
-        self.names = [name for part in self.parts.values() for name in part.names]
+            self.senses["boxes"] = BoxInput(signature, edges=architecture.boxes == "box")
+        if architecture.crops:
+            self.senses["crops"] = CropInput(signature)
+        if frozen_features:
+            names = [f"{short_name(camera)} image" for camera in signature.cameras for _ in range(frozen_features)]
+            self.senses["features"] = VectorInput("features", names)
+        elif architecture.vision:
+            self.senses["images"] = ImageInput(signature, architecture.vision, text_features, download)
+        self.inputs = nn.ModuleDict(self.senses)
+        self.names = [name for part in self._parts() for name in part.names]
         self.mask = TransMask(len(self.names), architecture.mask) if architecture.mask else None
         self.codec = ActionCodec(signature, architecture.horizon)
-        self.head = RegressionHead(len(self.names) * architecture.history, self.codec.shape, architecture.head)
+        self.head = make_head(len(self.names) * architecture.history, self.codec.shape, architecture.head)
+        self._diffusion = architecture.head.diffusion
 
     def calibrate(self, batch: Batch) -> None:
         """Take statistics from the training frames themselves. Those stored with a dataset are often wrong."""
-        for part in self.parts.values():
+        for part in self._parts():
             part.calibrate(batch)
         self.codec.calibrate(batch["actions"], batch["state"][:, -1])
+
+    def encode(self, batch: Batch) -> Tensor:
+        """The features of all but the state. Each step's are its own, so a running policy computes them once."""
+        return torch.cat([batch["state"][..., :0], *(part(batch).float() for part in self.senses.values())], -1)
 
     def forward(self, batch: Batch) -> Tensor:
         """The imitation loss."""
         return self.head.loss(self._features(batch), self.codec.encode(batch["actions"], batch["state"][:, -1]), batch)
 
     def predict(self, batch: Batch) -> Tensor:
-        """(batch, horizon, action_dim), in the dataset's units."""
-        return self.codec.decode(self.head.predict(self._features(batch), batch), batch["state"][:, -1])
+        """(batch, horizon, action_dim), in the dataset's units. The batch must have `sampling_noise`."""
+        codes = self.head.predict(self._features(batch), self.codec.bounds, batch)
+        return self.codec.decode(codes, batch["state"][:, -1])
+
+    def sampling_noise(self, rng: Generator, count: int) -> np.ndarray:
+        steps = self._diffusion.sample_steps + 1 if self._diffusion else 0
+        return rng.standard_normal((count, steps, *self.codec.shape), np.float32)
+
+    def _parts(self) -> list[Input]:
+        return [*([self.state] if self.state else []), *self.senses.values()]
 
     def _features(self, batch: Batch) -> Tensor:
-        features = torch.cat([part(batch).float() for part in self.parts.values()], -1)
+        features = batch["encoded"] if "encoded" in batch else self.encode(batch)
+        if self.state:
+            features = torch.cat([self.state(batch), features], -1)
         return (self.mask(features) if self.mask else features).flatten(1)
-
-
-class Model(nn.Module):
-    """A network with the frozen perception that feeds it."""
-
-    def __init__(self, signature: Signature, architecture: Architecture) -> None:
-        super().__init__()
-        self.signature, self.architecture = signature, architecture
-        self.detector = HeatmapDetector(len(signature.objects)) if signature.objects else None
-        self.network = Network(signature, architecture)
-
-    def place(self, device: torch.device) -> "Model":
-        """Move to a device, with convolutions in the channels-last layout that images arrive in."""
-        return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-    def perceive(self, images: Tensor) -> Batch:
-        """What the frozen parts see in (n, cameras, height, width, 3) images.
-
-        Training runs this once over the dataset, and a running policy once on each new observation.
-        """
-        return {"boxes": self.detector.detect(images)} if self.detector else {}

@@ -17,7 +17,11 @@ class Signature(Record):
         actions: names of the action's dimensions.
         anchors: for each action dimension, the state dimension that it is a target for, if any.
             Such an action is learned as an offset from that state.
+        poses: where each tool pose (position, then two rows of the rotation) starts in the action and in the state.
+            Such an action is learned in the frame of the present pose.
         objects: what the detector finds.
+        targets: those of the objects that the policy can be told to act on.
+        instructions: the task text that went with each target in training, under "" if there was no target.
     """
 
     cameras: tuple[str, ...]
@@ -26,25 +30,69 @@ class Signature(Record):
     state: dict[str, tuple[str, ...]]
     actions: tuple[str, ...]
     anchors: tuple[int | None, ...]
+    poses: tuple[tuple[int, int], ...] = ()
     objects: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+    instructions: dict[str, str] = {}  # noqa: RUF012
     fps: float | None = None
 
     @property
     def state_names(self) -> list[str]:
         return [name for names in self.state.values() for name in names]
 
+    def roles(self, target: str = "target") -> list[str]:
+        """The objects whose boxes the network sees: the target, if there is one, then those that never are."""
+        return [target] * bool(self.targets) + [name for name in self.objects if name not in self.targets]
+
 
 class Vision(Record):
-    """An image encoder, shared by all cameras and history steps."""
+    """An image encoder, shared by all cameras and history steps.
+
+    Attributes:
+        encoder: "small", or a timm model's name.
+        pretrained: otherwise a timm ResNet starts from scratch, with GroupNorm and swish.
+        frozen: its features are computed once and standardised, and it is not trained.
+        keypoints: pool with a spatial softmax, and not as the model itself does.
+        goal: stack a goal image and two coordinate channels on each frame.
+        mark: also encode each frame with the target marked on it.
+        text: the name of a text encoder, whose embedding of the task steers the image's features through FiLM.
+    """
 
     encoder: str = "small"
+    pretrained: bool = False
+    frozen: bool = False
+    keypoints: bool = True
+    goal: bool = False
+    mark: Literal["box", "point"] | None = None
+    text: str | None = None
+
+
+class Diffusion(Record):
+    """
+    Attributes:
+        unet: channels at each level of a 1-D U-Net. If empty, the denoiser is the head's residual MLP.
+        predicts: velocity stays well behaved with few sampling steps; noise is what the papers use.
+        draws: noise draws for each encoded observation in training.
+        clip: of sampled actions, in deviations. They are also kept to the range of the demonstrations.
+    """
+
+    unet: tuple[PositiveInt, ...] = ()
+    predicts: Literal["noise", "velocity"] = "velocity"
+    train_steps: PositiveInt = 100
+    sample_steps: PositiveInt = 8
+    sampler: Literal["ddim", "ddpm"] = "ddim"
+    draws: PositiveInt = 1
+    clip: float | None = None
 
 
 class Head(Record):
-    """The network from features to a chunk of actions."""
+    """The network from features to a chunk of actions: regression, unless `diffusion` is set."""
 
     width: PositiveInt = 256
     depth: PositiveInt = 2
+    widen: PositiveInt = 1
+    dropout: float = 0.0
+    diffusion: Diffusion | None = None
 
 
 class Architecture(Record):
@@ -54,13 +102,26 @@ class Architecture(Record):
         history: observations seen, one from each of the last calls to `act`.
         horizon: actions predicted.
         execute: how many of those `act` returns.
-        boxes: whether detected boxes are an input.
+        state: whether the robot's state is an input.
+        boxes: whether the numbers of the detected boxes, or only of their centroids, are an input.
+        crops: whether small pictures of what is in the boxes are an input.
     """
 
     history: PositiveInt = 1
     horizon: PositiveInt = 4
     execute: PositiveInt = 1
+    state: bool = True
     vision: Vision | None = None
-    boxes: bool = False
+    boxes: Literal["box", "point"] | None = None
+    crops: bool = False
     mask: Literal["softmax", "sparsemax"] | None = None
     head: Head = Head()
+
+    @property
+    def needs_boxes(self) -> bool:
+        return bool(self.boxes or self.crops or (self.vision and self.vision.mark))
+
+    @property
+    def needs_pixels(self) -> bool:
+        """Whether training reads images, and not only what frozen parts saw in them."""
+        return self.crops or bool(self.vision and not self.vision.frozen)

@@ -11,7 +11,7 @@ from stairwise.console import track
 from stairwise.data.boxes import column_names
 from stairwise.data.dataset import Columns, Episode
 from stairwise.data.frames import StoredImages
-from stairwise.data.keys import ACTION, SETUP, STATE, TASK, boxes_key
+from stairwise.data.keys import ACTION, SETUP, STATE, boxes_key
 from stairwise.data.lerobot.info import INFO
 from stairwise.data.lerobot.write import Header, Writer
 from stairwise.data.setups import setup_column
@@ -90,7 +90,7 @@ def _record(rig: Rig, seed: int, numbered: tuple[int, Setup]) -> _Recording:
         rows = list(_attempt(rig, setup, np.random.default_rng([seed, number, attempt])))
         if env.stages[-1]:
             columns = {key: np.stack([row[key] for row in rows]) for key in rows[0]}
-            columns[TASK] = np.full(len(rows), env.task.instruction, object)
+            columns |= {key: np.full(len(rows), text, object) for key, text in env.instructions().items()}
             columns[SETUP] = setup_column(setup, len(rows))
             return _Recording(number, columns, {key: columns.pop(key) for key in env.cameras})
     raise InputError(f"The expert failed {_ATTEMPTS} times in the setup {dict(setup)}. Take it out of the plan.")

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from stairwise.data.boxes import boxes_of_masks
-from stairwise.data.keys import STATE, image_key
+from stairwise.data.keys import STATE, TARGET, TASK, image_key
 from stairwise.design import Setup
 from stairwise.errors import InputError, choose
 from stairwise.sim.arm import FPS, World
@@ -29,7 +29,8 @@ class TabletopEnv(gymnasium.Env[Observation, np.ndarray]):
     """An arm at a table. `reset(seed=..., options={"setup": {...}})` chooses the scene and the start.
 
     Observations hold only what a real robot has: `observation.state` and `observation.images.<camera>`.
-    `info` has `is_success` and `stages` (those reached so far), and the reward is 1 on success.
+    `info` has `is_success` and `stages` (those reached so far), and the reward is 1 on success. It also has the `task`
+    in words and, where there is a choice, the `target`, which the option of that name can fix.
 
     Args:
         size: of the images: one number, or (height, width).
@@ -68,7 +69,7 @@ class TabletopEnv(gymnasium.Env[Observation, np.ndarray]):
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
         self.setup: Setup = (options or {}).get("setup", {})
-        self.task = self.task_type(self.setup, self.np_random)
+        self.task = self.task_type(self.setup, self.np_random, (options or {}).get("target"))
         start = _HOME + self.np_random.uniform(-0.02, 0.02, 3)
         self.world = World(build_model(self.task, self.setup), start, self.task.yaw)
         self.steps = 0
@@ -98,6 +99,10 @@ class TabletopEnv(gymnasium.Env[Observation, np.ndarray]):
             observation |= {key: self._renderer.image(self.world, name) for key, name in self.cameras.items()}
         return observation
 
+    def instructions(self) -> dict[str, str]:
+        """What an operator would tell the robot."""
+        return {TASK: self.task.instruction} | ({TARGET: self.task.target} if self.task.target else {})
+
     def labels(self) -> dict[str, dict[str, np.ndarray]]:
         """The simulator's truth for training: `masks` and `boxes` by camera key, with a row an object."""
         renderer, objects = self._renderer, self.task.objects
@@ -118,7 +123,7 @@ class TabletopEnv(gymnasium.Env[Observation, np.ndarray]):
         self._renderer = self._viewer = None
 
     def _info(self) -> dict[str, Any]:
-        info: dict[str, Any] = {"is_success": self.stages[-1], "stages": self.stages}
+        info: dict[str, Any] = {"is_success": self.stages[-1], "stages": self.stages, **self.instructions()}
         return info | self.labels() if self._labels else info
 
 

@@ -31,8 +31,9 @@ class Expert:
         env = self._env
         return env.control.action_for(env.world, env.task.expert(env.world) + push, env.task.yaw)
 
-    def solves(self, setup: Setup, seed: int) -> bool:
-        self._env.reset(seed=seed, options={"setup": setup})
+    def solves(self, setup: Setup, seed: int, target: str | None = None) -> bool:
+        """Play an episode to its end."""
+        self._env.reset(seed=seed, options={"setup": setup, "target": target})
         while True:
             succeeded, out_of_time = self._env.advance(self.action())
             if succeeded or out_of_time:

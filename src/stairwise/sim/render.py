@@ -102,8 +102,9 @@ class Renderer:
         owner = model.geom_bodyid.copy()
         gripper = model.body("gripper").id
         owner[model.body_parentid[owner] == gripper] = gripper
-        seen = np.append(-1, owner)[geoms]
-        return seen == np.array([model.body(name).id for name in bodies])[:, None, None]
+        # The background counts as the world's, and a body that this episode lacks has the id -1.
+        ids = [mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, name) for name in bodies]
+        return np.append(0, owner)[geoms] == np.array(ids)[:, None, None]
 
     def _look(self, world: World, camera: str) -> None:
         self._gl.make_current()

@@ -4,13 +4,17 @@ import numpy as np
 
 from stairwise.data.boxes import FIELDS, boxes_by_name
 from stairwise.data.dataset import Columns, Dataset
-from stairwise.data.keys import ACTION, boxes_key
+from stairwise.data.keys import ACTION, TARGET, TASK, boxes_key
 from stairwise.data.motion import idle_start
+from stairwise.errors import InputError, listing
 from stairwise.policy.spec import Signature
 from stairwise.train.footage import Footage
 
 _LEAD_IN = 1
 """Idle frames kept before the first movement, so that the policy learns to set off from rest."""
+
+_SHORTEST_IDLE = 6
+_HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 10
 
 
 class Demonstrations:
@@ -19,40 +23,66 @@ class Demonstrations:
         actions: (rows, action_dim).
         observed: (rows, ...) arrays by batch key. Perception adds its outputs here.
         labels: the dataset's own boxes, (rows, cameras, objects, 6).
+        labelled: for each row, whether its episode has any boxes. A merged dataset may have some without.
+        texts: the distinct task texts, which `text_of` indexes for each row.
         starts: each episode's first row, then the number of rows.
-        moving: each episode's first row after its idle start.
+        training, held_out: episodes, by position. Frames of one episode are too alike to split.
+        training_rows, held_out_rows: their rows, less idle starts.
     """
 
-    def __init__(self, dataset: Dataset, signature: Signature, trim_idle: bool = True) -> None:
+    def __init__(self, dataset: Dataset, signature: Signature, trim_idle: bool = True, hold_out: bool = True) -> None:
         self.dataset, self.signature = dataset, signature
         self.starts = np.cumsum([0, *(episode.length or 0 for episode in dataset.episodes)])
-        self.moving = self.starts[:-1].copy()
-        rows, cameras = int(self.starts[-1]), signature.cameras
+        count, rows, cameras = len(dataset.episodes), int(self.starts[-1]), signature.cameras
         self.actions = np.empty((rows, len(signature.actions)), np.float32)
         self.observed = {"state": np.empty((rows, len(signature.state_names)), np.float32)}
         self.labels = np.zeros((rows, len(cameras), len(signature.objects), len(FIELDS)), np.float32)
+        self.labelled, self.text_of = np.zeros(rows, bool), np.zeros(rows, np.int32)
+        self.texts: dict[str, int] = {}
+        self._roles = np.zeros((count, len(signature.roles())), np.int64)
+        moving = self.starts[:-1].copy()
         for index, episode in enumerate(dataset.episodes):
             columns = episode.columns()
-            self._fill(slice(*self.starts[index : index + 2]), columns)
-            self.moving[index] += max(idle_start(columns) - _LEAD_IN, 0) if trim_idle else 0
+            self._fill(index, columns)
+            if trim_idle and (idle := idle_start(columns)) >= max((dataset.fps or 0) / 4, _SHORTEST_IDLE):
+                moving[index] += idle - _LEAD_IN
+        held = min(max(round(count * _HELD_OUT_SHARE), 1), _HELD_OUT_MOST, count - 1) if hold_out else 0
+        self.held_out = ((np.arange(held) + 0.5) * count / max(held, 1)).astype(int)
+        self.training = np.setdiff1d(np.arange(count), self.held_out)
+        self.training_rows, self.held_out_rows = (
+            np.concatenate([np.arange(0), *(np.arange(moving[i], self.starts[i + 1]) for i in episodes)])
+            for episodes in (self.training, self.held_out)
+        )
+        self.idle_frames = int((moving - self.starts[:-1]).sum())
         self.footage = Footage(dataset.episodes, cameras, signature.image_size) if cameras else None
-
-    def rows_of(self, episodes: np.ndarray) -> np.ndarray:
-        """The rows to learn from in some episodes, given by position."""
-        return np.concatenate([np.arange(self.moving[i], self.starts[i + 1]) for i in episodes] or [np.arange(0)])
 
     def bounds(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The first and the last row of each row's episode."""
-        episodes = np.searchsorted(self.starts, rows, "right") - 1
+        episodes = self._episodes(rows)
         return self.starts[episodes], self.starts[episodes + 1] - 1
 
-    def _fill(self, rows: slice, columns: Columns) -> None:
-        length = rows.stop - rows.start
+    def roles(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, roles): which of the detector's objects plays each role."""
+        return self._roles[self._episodes(rows)]
+
+    def _episodes(self, rows: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.starts, rows, "right") - 1
+
+    def _fill(self, index: int, columns: Columns) -> None:
+        signature, rows = self.signature, slice(*self.starts[index : index + 2])
+        length, place = rows.stop - rows.start, f"{self.dataset.path}: episode {self.dataset.episodes[index].number}"
         self.actions[rows] = columns[ACTION].reshape(length, -1)
-        if self.signature.state:
-            self.observed["state"][rows] = np.hstack([columns[key].reshape(length, -1) for key in self.signature.state])
-        for view, camera in enumerate(self.signature.cameras):
-            key = boxes_key(camera)
-            self.labels[rows, view] = boxes_by_name(
-                columns.get(key), self.dataset.names.get(key, ()), self.signature.objects, length
-            )
+        if signature.state:
+            if missing := [key for key in signature.state if len(columns.get(key, ())) != length]:
+                raise InputError(f"{place} lacks {listing(missing)}. Choose other columns with --state.")
+            self.observed["state"][rows] = np.hstack([columns[key].reshape(length, -1) for key in signature.state])
+        for view, key in enumerate(map(boxes_key, signature.cameras)):
+            names = self.dataset.names.get(key, ())
+            self.labels[rows, view] = boxes_by_name(columns.get(key), names, signature.objects, length)
+        self.labelled[rows] = self.labels[rows].any()
+        tasks = columns[TASK].tolist() if len(columns.get(TASK, ())) == length else [""]
+        self.text_of[rows] = [self.texts.setdefault(text, len(self.texts)) for text in tasks]
+        target = signature.targets[0] if len(signature.targets) == 1 else str(columns.get(TARGET, [""])[0])
+        if signature.targets and target not in signature.targets:
+            raise InputError(f"{place} has the target {target!r}, which is not one of {listing(signature.targets)}.")
+        self._roles[index] = [signature.objects.index(name) for name in signature.roles(target)]

@@ -1,23 +1,32 @@
 """The one training loop, for detectors and policies alike."""
 
 import math
+import signal
+import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from tensorboardX import SummaryWriter
+from torch import nn
 
-from stairwise.console import progress
+from stairwise.console import progress, say
 from stairwise.parallel import in_threads
 from stairwise.policy.devices import mixed_precision
-from stairwise.policy.layers import Batch
-from stairwise.train.sampling import Arrays, Draw
+from stairwise.policy.layers import to_tensors
+from stairwise.train.cluster import Cluster
+from stairwise.train.learner import Learner, Optimisation
+from stairwise.train.sampling import Arrays, Draw, Sample
 
+RESUME = "resume"
 _WARM_UP = 0.04
-_PROBE_SIZE = 256
+_SAVE_SECONDS = 20
+_ESTIMATE_AFTER = 10
 
 
 @dataclass(frozen=True)
@@ -33,13 +42,23 @@ class Budget:
             return elapsed / self.seconds if step else 0.0
         return step / (self.steps or 1)
 
+    @property
+    def is_long(self) -> bool:
+        """Whether a minute or two of compiling would be paid back."""
+        return (self.steps or 0) >= 20_000 or (self.seconds or 0) >= 900
+
 
 @dataclass(frozen=True)
-class Optimisation:
-    batch: int
-    rate: float
-    weight_decay: float = 1e-4
-    half_precision: bool = True
+class Stage:
+    """One thing to train. Its curves and its state for resuming go in `folder`, under its name."""
+
+    name: str
+    budget: Budget
+    optimisation: Optimisation
+    folder: Path
+    cluster: Cluster
+    seed: int
+    compile: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -47,64 +66,130 @@ class Fitted:
     """The losses are measured before and after training, on one fixed batch with fixed noise."""
 
     steps: int
+    seconds: float
     first_loss: float
     last_loss: float
+    diverged: bool
 
 
-def to_tensors(arrays: Arrays, device: torch.device) -> Batch:
-    return {key: torch.from_numpy(array).to(device, non_blocking=True) for key, array in arrays.items()}
+def fit(model: nn.Module, sample: Sample, stage: Stage, held_out: Sample | None = None) -> Fitted:
+    """Minimise `model(batch)` under a warm-up and a cosine decay that span the budget.
 
-
-def fit(
-    model: nn.Module,
-    sample: Callable[[Draw], Arrays],
-    budget: Budget,
-    settings: Optimisation,
-    *,
-    seed: int,
-    title: str,
-) -> Fitted:
-    """Minimise `model(batch)` with AdamW, under a warm-up and a cosine decay that span the budget."""
-    device = next(model.parameters()).device
-    began = time.monotonic()
-    probe = to_tensors(sample(Draw(np.random.default_rng([seed, 0]), min(4 * settings.batch, _PROBE_SIZE))), device)
-    first_loss = _loss(model, probe)
-    parameters = [p for p in model.parameters() if p.requires_grad]
-    optimiser = torch.optim.AdamW(parameters, betas=(0.9, 0.99), weight_decay=settings.weight_decay, fused=True)
-    precision = mixed_precision(device, settings.half_precision)
-    step = 0
+    The model ends with the running average of its weights. Ctrl-C saves the run before it stops it.
+    """
+    cluster, budget, batch = stage.cluster, stage.budget, stage.optimisation.batch
+    learner, state = Learner(model, stage.optimisation), stage.folder / RESUME / f"{stage.name}.safetensors"
+    probe, watch = (s and s(Draw(np.random.default_rng([stage.seed, 0]), batch)) for s in (sample, held_out))
+    assert probe
+    if state.exists():
+        learner.restore(state)
+        say(f"Carrying on the {stage.name}'s training from step {learner.step:,}.")
+    else:
+        learner.notes = {"first_loss": _loss(model, probe, cluster), "seconds": 0.0}
+    forward, first_step, diverged = _prepared(model, stage), learner.step, False
+    began = time.monotonic() - learner.notes["seconds"]
+    save_at, watch_at, marked = time.monotonic() + _SAVE_SECONDS / 4, 0.0, (0.0, 0.0)
 
     def draws() -> Iterator[Draw]:
-        for number in count():
-            done = budget.spent(number, time.monotonic() - began)
-            if done >= 1:
+        for number in count(first_step):
+            if (done := cluster.agree(budget.spent(number, time.monotonic() - began))) >= 1:
                 return
-            yield Draw(np.random.default_rng([seed, 1, number]), settings.batch, progress=done)
+            yield Draw(np.random.default_rng([stage.seed, 1, number]), batch, cluster.share(batch), done)
 
-    def prepare(draw: Draw) -> tuple[float, Arrays]:
-        return draw.progress, sample(draw)
+    def save() -> None:
+        nonlocal save_at
+        before = time.monotonic()
+        learner.notes["seconds"] = before - began
+        if cluster.leads:
+            learner.save(state)
+        save_at = time.monotonic() + max(_SAVE_SECONDS, 30 * (time.monotonic() - before))
 
-    model.train()
-    with progress(title) as update:
-        # A CPU needs its cores for the network. An accelerator must not wait for batches.
-        for done, arrays in (map if device.type == "cpu" else in_threads)(prepare, draws()):
-            ahead = max(done, budget.spent(step + 1, 0.0))
-            optimiser.param_groups[0]["lr"] = (
-                settings.rate * min(ahead / _WARM_UP, 1) * (1 + math.cos(math.pi * done)) / 2
+    # A CPU needs its cores for the network. An accelerator must not wait for batches.
+    batches = (map if cluster.device.type == "cpu" else in_threads)(lambda draw: (draw, sample(draw)), draws())
+    curves = SummaryWriter(
+        str(stage.folder / "curves" / stage.name), purge_step=first_step, write_to_disk=cluster.leads
+    )
+    with closing(curves), progress(f"Training the {stage.name}") as update, _deferred_interrupt(cluster) as interrupted:
+        for draw, arrays in batches:
+            done = draw.progress
+            pace = (
+                min(max(done, budget.spent(learner.step + 1, 0.0)) / _WARM_UP, 1) * (1 + math.cos(math.pi * done)) / 2
             )
-            with precision:
-                loss = model(to_tensors(arrays, device))
-            optimiser.zero_grad()
-            loss.backward()
-            nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
-            optimiser.step()
-            step += 1
-            if step % 10 == 0:
-                update(done, f"step {step:,}, loss {loss.item():.4f}")
-    return Fitted(step, first_loss, _loss(model, probe))
+            loss = forward(arrays, draw)
+            if diverged := not learner.update(loss, pace):
+                break
+            if learner.step % 10 == 0:
+                curves.add_scalar("loss", loss.item(), learner.step)
+                curves.add_scalar("learning_rate", pace * stage.optimisation.rate, learner.step)
+                update(done, f"step {learner.step:,}, loss {loss.item():.4f}")
+            if watch and done >= watch_at:
+                curves.add_scalar("held_out_loss", _loss(model, watch, cluster), learner.step)
+                watch_at = done + 0.05
+            marked = _estimate(stage, learner.step - first_step, done, marked)
+            if interrupted.is_set() or time.monotonic() > save_at:
+                save()
+            if interrupted.is_set():
+                raise KeyboardInterrupt
+    seconds = time.monotonic() - began
+    if not diverged and seconds > _SAVE_SECONDS / 4:
+        save()
+    learner.finish(diverged)
+    return Fitted(learner.step, seconds, learner.notes["first_loss"], _loss(model, probe, cluster), diverged)
+
+
+def _prepared(model: nn.Module, stage: Stage) -> Callable[[Arrays, Draw], torch.Tensor]:
+    """The loss as a function of a batch: shared between processes, in mixed precision, and perhaps compiled."""
+    device = stage.cluster.device
+    run: Callable[..., torch.Tensor] = stage.cluster.wrap(model.train())
+    if stage.compile or (stage.compile is None and device.type == "cuda" and stage.budget.is_long):
+        run = torch.compile(run)
+    drops_out = any(isinstance(module, nn.Dropout) and module.p for module in model.modules())
+    precision = mixed_precision(device)
+
+    def forward(arrays: Arrays, draw: Draw) -> torch.Tensor:
+        if drops_out:
+            torch.manual_seed(int(draw.rng.integers(2**62)) + stage.cluster.rank)
+        with precision:
+            return run(to_tensors(arrays, device))
+
+    return forward
+
+
+def _estimate(stage: Stage, steps: int, done: float, marked: tuple[float, float]) -> tuple[float, float]:
+    """Say once how long the rest will take. `marked` is the time and the share done after the first few steps."""
+    if steps == 3:
+        return time.monotonic(), done
+    if marked[0] and steps >= _ESTIMATE_AFTER and time.monotonic() - marked[0] > 2 and done > marked[1]:
+        minutes = (time.monotonic() - marked[0]) / (done - marked[1]) * (1 - done) / 60
+        left = f"{60 * minutes:.0f} more seconds" if minutes < 2 else f"{minutes:,.0f} more minutes"
+        say(f"The {stage.name} will take about {left}.")
+        return 0.0, 0.0
+    return marked
+
+
+@contextmanager
+def _deferred_interrupt(cluster: Cluster) -> Iterator[threading.Event]:
+    """Hold a first Ctrl-C until the step is over, since half an update cannot be resumed."""
+    interrupted = threading.Event()
+    if cluster.size > 1 or threading.current_thread() is not threading.main_thread():
+        yield interrupted
+        return
+
+    def defer(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, previous)
+
+    previous = signal.signal(signal.SIGINT, defer)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    if interrupted.is_set():
+        raise KeyboardInterrupt
 
 
 @torch.no_grad()
-def _loss(model: nn.Module, batch: Batch) -> float:
-    loss: Tensor = model.eval()(batch)
-    return loss.item()
+def _loss(model: nn.Module, arrays: Arrays, cluster: Cluster) -> float:
+    loss = float(model.eval()(to_tensors(arrays, cluster.device)))
+    model.train()
+    return loss

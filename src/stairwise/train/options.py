@@ -1,10 +1,15 @@
 """What a user can ask of a training run."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from stairwise.errors import InputError
+from stairwise.data.sources import Source
+from stairwise.errors import InputError, choose
+
+_LIMITS = {"steps": 10**9, "minutes": 10**6, "prior_share": 1, "rate": math.inf, "batch": 10**5}
+_LIMITS |= {"history": 65, "horizon": 513, "execute": 513}
 
 
 @dataclass(frozen=True)
@@ -16,16 +21,44 @@ class TrainOptions:
         mask: add TransMASK, with rows of this kind.
         steps: of the policy's training. A detector gets steps in proportion.
         minutes: of training, a detector's included.
-        cameras: the cameras to use, by key or by short name.
+        cameras: those to use, by key or by short name. Empty means none.
+        state: the columns that make up the state. Empty means that the network does not see it.
+        rename: new names for cameras, by their old ones.
+        target: the object to act on, for a dataset whose episodes name none.
+        init: a checkpoint to fine-tune.
+        prior: datasets that make up `prior_share` of each batch.
+        encoder: a pre-trained timm model's name, or an R3M weights file.
+        frozen: do not train the encoder; its features are computed once.
+        head: "regression" or "diffusion".
+        crops: add small pictures of the detected objects.
+        history, horizon, execute: observations seen, actions predicted, and actions carried out.
+        compile: by default, long runs on CUDA are compiled.
         skip_broken: drop cameras with no files and broken episodes, instead of stopping.
     """
 
     policy: str | None = None
     size: str | None = None
-    mask: Literal["softmax", "sparsemax"] | None = None
+    mask: str | None = None
     steps: int | None = None
     minutes: float | None = None
-    cameras: tuple[str, ...] | None = None
+    cameras: Sequence[str] | None = None
+    state: Sequence[str] | None = None
+    rename: Mapping[str, str] = field(default_factory=dict)
+    target: str | None = None
+    init: Path | None = None
+    prior: Sequence[Source] = ()
+    prior_share: float = 0.25
+    encoder: str | None = None
+    frozen: bool = False
+    head: str | None = None
+    crops: bool = False
+    history: int | None = None
+    horizon: int | None = None
+    execute: int | None = None
+    batch: int | None = None
+    rate: float | None = None
+    trim_idle: bool = True
+    compile: bool | None = None
     skip_broken: bool = False
     seed: int = 0
     device: str | None = None
@@ -33,6 +66,13 @@ class TrainOptions:
     def __post_init__(self) -> None:
         if self.steps is not None and self.minutes is not None:
             raise InputError("Give the run's length as --steps or as --minutes, not both.")
-        for name in ("steps", "minutes"):
-            if (length := getattr(self, name)) is not None and not 0 < length < math.inf:
-                raise InputError(f"--{name} must be above zero, not {length}.")
+        if self.mask is not None:
+            choose(dict.fromkeys(("softmax", "sparsemax")), self.mask, "kind of mask rows")
+        for name, limit in _LIMITS.items():
+            if (value := getattr(self, name)) is not None and not 0 < value < limit:
+                raise InputError(f"--{name.replace('_', '-')} must be above 0 and below {limit:,}, not {value}.")
+
+    def reshapes(self) -> bool:
+        """Whether any option changes the network's shape."""
+        parts = (self.mask, self.encoder, self.frozen, self.head, self.crops, self.history, self.horizon, self.execute)
+        return any(parts) or self.state is not None

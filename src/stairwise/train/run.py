@@ -1,31 +1,39 @@
-"""From a dataset to a checkpoint."""
+"""From datasets to a checkpoint."""
 
+import shutil
 import time
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from stairwise.console import say
-from stairwise.data.checks import usable
-from stairwise.data.sources import Source, camera_keys, open_dataset
+from stairwise.data.dataset import Dataset
+from stairwise.data.sources import Source
 from stairwise.design import Coverage
-from stairwise.errors import choose
+from stairwise.errors import InputError, listing
+from stairwise.files import digest
 from stairwise.jobs import output_folder
-from stairwise.policy.card import CARD, Card
-from stairwise.policy.checkpoint import save_checkpoint
-from stairwise.policy.devices import pick_device
-from stairwise.policy.network import Model
+from stairwise.policy.card import CARD, Card, read_card
+from stairwise.policy.checkpoint import load_model, save_checkpoint
+from stairwise.policy.layers import to_tensors
+from stairwise.policy.model import Model
+from stairwise.policy.text import TextEncoder
+from stairwise.train.cluster import Cluster
+from stairwise.train.corpus import open_corpus
 from stairwise.train.demonstrations import Demonstrations
-from stairwise.train.loop import Budget, fit, to_tensors
+from stairwise.train.loop import RESUME, Budget, Fitted, Stage, fit
 from stairwise.train.options import TrainOptions
-from stairwise.train.presets import PRESETS, Preset
-from stairwise.train.sampling import DetectorSampler, PolicySampler
-from stairwise.train.signature import labelled_objects, signature_of
-from stairwise.train.validation import Validation, split_episodes, validate
+from stairwise.train.perception import perceive, train_detector
+from stairwise.train.recipe import Recipe, choose_recipe
+from stairwise.train.sampling import Mixture, PolicySampler
+from stairwise.train.signature import check_fit, signature_of
+from stairwise.train.validation import Validation, validate
 
-_DETECTOR_SHARE = 0.75
 _CALIBRATION_ROWS = 20_000
 
 
@@ -41,72 +49,127 @@ class TrainResult:
     validation: Validation | None
 
 
-def train(source: Source, out: str | Path, options: TrainOptions | None = None, *, force: bool = False) -> TrainResult:
-    """Train a policy on a dataset, and write its checkpoint to the folder `out`."""
+def train(
+    sources: Source | Sequence[Source], out: str | Path, options: TrainOptions | None = None, *, force: bool = False
+) -> TrainResult:
+    """Train a policy on one or more datasets, and write its checkpoint to the folder `out`. Resumes if cut short."""
     options, out = options or TrainOptions(), Path(out)
-    device = pick_device(options.device)
-    dataset = open_dataset(source)
-    cameras = options.cameras and camera_keys(dataset, options.cameras)
-    name = options.policy or ("objects" if labelled_objects(dataset) else "bc")
-    size = options.size or "small"
-    preset = choose(choose(PRESETS, name, "policy"), size, "size")
-    dataset = usable(dataset, skip_broken=options.skip_broken, cameras=cameras)
-    signature = signature_of(dataset, preset)
-    architecture = preset.architecture.model_copy(update={"mask": options.mask})
-    with output_folder(out, ["train", options], marker=CARD, force=force, sources=[dataset.path]):
-        torch.manual_seed(options.seed)
-        model = Model(signature, architecture).place(device)
-        demos = Demonstrations(dataset, signature)
-        training, held_out = split_episodes(len(dataset.episodes))
-        rows = demos.rows_of(training)
-        say(f"Training {name} ({size}) on {len(training):,} episodes, {len(rows):,} frames, on {device}.")
-        if demos.footage:
-            demos.footage.part(0)
-        began = time.monotonic()
-        _train_detector(model, demos, rows, preset, options)
-        _perceive(model, demos)
-        sampler = PolicySampler(demos, rows, architecture, preset.augmentation, preset.box_noise)
-        model.network.calibrate(to_tensors(sampler.gather(rows[:: -(-len(rows) // _CALIBRATION_ROWS)], None), device))
-        left = options.minutes and max(60 * options.minutes - (time.monotonic() - began), 1e-3)
-        budget = Budget(seconds=left) if left else Budget(options.steps or preset.steps)
-        fitted = fit(model.network, sampler, budget, preset.optimisation, seed=options.seed, title=f"Training {name}")
-        seconds = time.monotonic() - began
-        validation = validate(model.network, sampler, held_out, architecture.execute) if len(held_out) else None
-        result = TrainResult(name, size, str(device), seconds=seconds, validation=validation, **asdict(fitted))
-        mask = model.network.mask
-        card = Card(
-            preset=name,
-            size=size,
-            signature=signature,
-            architecture=architecture,
-            trained_on=Coverage.of_setups(dataset.episodes[i].setup for i in training).steps,
-            attention=mask.attention(model.network.names) if mask else {},
-            training=asdict(result),
+    cluster = Cluster(options.device)
+    own, prior = open_corpus([sources] if isinstance(sources, str | Path | Dataset) else sources, options)
+    recipe = choose_recipe(own[0], options, cluster.device, read_card(options.init) if options.init else None)
+    model = _model(own[0], recipe, options).place(cluster.device)
+    for dataset in (*own[1:], *prior):
+        check_fit(dataset, model.signature, str(own[0].path), like=own[0])
+    corpus = [Demonstrations(dataset, model.signature, options.trim_idle, dataset is own[0]) for dataset in own + prior]
+    content = [[demos.actions.sum(dtype=float), demos.starts[-1], demos.labels.sum(dtype=float)] for demos in corpus]
+    job = ["train", replace(options, prior=()), model.signature, model.architecture, digest(content)]
+    inputs = [dataset.path for dataset in own + prior] + ([options.init] if options.init else [])
+    with output_folder(out, job, marker=CARD, force=force, sources=inputs) if cluster.leads else nullcontext():
+        cluster.agree(0)
+        _announce(recipe, options, corpus[: len(own)], cluster)
+        fitted, sampler = _fit(model, corpus, len(own), recipe, options, partial(Stage, folder=out, cluster=cluster))
+        validation = None if fitted.diverged else validate(model, sampler)
+        losses = fitted.first_loss, fitted.last_loss
+        result = TrainResult(
+            recipe.name, recipe.size, str(cluster.device), fitted.steps, fitted.seconds, *losses, validation
         )
-        save_checkpoint(model, card, out)
+        if cluster.leads:
+            save_checkpoint(model, _card(model, corpus[: len(own)], result), out)
+        if fitted.diverged:
+            raise InputError(
+                f"The loss became NaN at step {fitted.steps + 1:,}, so training stopped. {out} holds the last good "
+                "weights. Try again with a lower --rate and --force."
+            )
+        if cluster.leads:
+            shutil.rmtree(out / RESUME, ignore_errors=True)
     return result
 
 
-def _train_detector(
-    model: Model, demos: Demonstrations, rows: np.ndarray, preset: Preset, options: TrainOptions
-) -> None:
-    recipe = preset.detector
-    if model.detector and recipe:
-        steps = -(-recipe.steps * (options.steps or preset.steps) // preset.steps)
-        budget = Budget(seconds=60 * options.minutes * _DETECTOR_SHARE) if options.minutes else Budget(steps)
-        sampler = DetectorSampler(demos, rows, recipe.augmentation)
-        fit(model.detector, sampler, budget, recipe.optimisation, seed=options.seed, title="Training the detector")
+def _model(dataset: Dataset, recipe: Recipe, options: TrainOptions) -> Model:
+    """A new model for the dataset, or the one to fine-tune under the dataset's camera names."""
+    torch.manual_seed(options.seed)
+    if options.init:
+        model = load_model(options.init)
+        old = model.signature
+        check_fit(dataset, old, str(options.init))
+        new = signature_of(dataset, recipe.preset, list(old.state), options.target)
+        if len(new.cameras) != len(old.cameras) or not set(new.objects) <= set(old.objects):
+            has = f"the cameras {listing(old.cameras)}" + (
+                f" and objects {listing(old.objects)}" if old.objects else ""
+            )
+            raise InputError(f"{dataset.path} does not fit {options.init}, which has {has}. See --cameras.")
+        spare = (key for key in new.cameras if key not in old.cameras)
+        cameras = tuple(key if key in new.cameras else next(spare) for key in old.cameras)
+        kept = {key: getattr(old, key) for key in ("image_size", "anchors", "poses", "objects", "targets")}
+        model.signature = new.model_copy(update=kept | {"cameras": cameras, "state": new.state if old.state else {}})
+        return model
+    architecture, weights = recipe.preset.architecture, recipe.encoder_weights
+    signature = signature_of(dataset, recipe.preset, options.state, options.target)
+    text = TextEncoder(architecture.vision.text) if architecture.vision and architecture.vision.text else None
+    model = Model(signature, architecture, text, download=weights is None)
+    if weights:
+        model.load_encoder(weights, str(options.encoder))
+    return model
 
 
-@torch.no_grad()
-def _perceive(model: Model, demos: Demonstrations) -> None:
-    """Run the frozen parts over every frame. The policy learns from what they see, faults included."""
-    if not (model.detector and demos.footage):
-        return
-    device = next(model.eval().parameters()).device
-    for part in demos.footage.parts():
-        for rows in np.array_split(part.rows, -(-len(part.rows) // 32)):
-            for key, seen in model.perceive(torch.from_numpy(part[rows]).to(device)).items():
-                if key not in demos.observed:
-                    demos.observed[key] = np.zeros((len(demos.actions), *seen.shape[1:]), np.float32)
-                demos.observed[key][rows] = seen.float().cpu().numpy()
+def _announce(recipe: Recipe, options: TrainOptions, own: Sequence[Demonstrations], cluster: Cluster) -> None:
+    length = f"{options.minutes:g} minutes" if options.minutes else f"{recipe.steps:,} steps"
+    episodes, idle = sum(len(demos.training) for demos in own), sum(demos.idle_frames for demos in own)
+    where = f"{cluster.device.type}" + (f" in {cluster.size} processes" if cluster.size > 1 else "")
+    say(f"Training {recipe.name} ({recipe.size}) for {length} on {where}, from {episodes:,} episodes.")
+    if idle:
+        say(f"Left out {idle:,} idle frames at the starts of episodes. --no-trim-idle keeps them.")
+
+
+def _fit(
+    model: Model, corpus: list[Demonstrations], own: int, recipe: Recipe, options: TrainOptions, stage: "partial[Stage]"
+) -> tuple[Fitted, PolicySampler]:
+    """Train the detector, if there is one, and then the network. The first `own` of the corpus are in-domain."""
+    preset, seconds, spent = recipe.preset, options.minutes and 60 * options.minutes, 0.0
+    stage = partial(stage, seed=options.seed, compile=options.compile)
+    for demos in corpus:
+        if demos.footage:
+            demos.footage.part(0)  # Decoding is not counted as training.
+    if model.detector:
+        steps = -(-preset.detector.steps * recipe.steps // preset.steps)
+        share = 0.3 if model.architecture.needs_pixels else 0.75
+        budget = Budget(seconds=seconds * share) if seconds else Budget(steps)
+        spent += train_detector(
+            model, corpus, preset.detector.augmentation, stage("detector", budget, preset.detector.optimisation)
+        )
+    began = time.monotonic()
+    for demos in corpus:
+        perceive(model, demos)
+    spent += time.monotonic() - began
+    samplers = [
+        PolicySampler(demos, demos.training_rows, model, preset.augmentation, preset.box_noise) for demos in corpus
+    ]
+    weights = np.array([len(sampler.rows) for sampler in samplers], float)
+    if len(corpus) > own:
+        weights[:own] *= (1 - options.prior_share) / weights[:own].sum()
+        weights[own:] *= options.prior_share / weights[own:].sum()
+    counts = (weights / weights.sum() * min(_CALIBRATION_ROWS, sum(len(s.rows) for s in samplers))).round().astype(int)
+    parts = [
+        s.gather(s.rows[np.linspace(0, len(s.rows) - 1, n).astype(int)]) for s, n in zip(samplers, counts, strict=True)
+    ]
+    model.network.calibrate(
+        to_tensors({key: np.concatenate([p[key] for p in parts]) for key in parts[0]}, model.device)
+    )
+    held_out = PolicySampler(corpus[0], corpus[0].held_out_rows, model)
+    budget = Budget(seconds=max(seconds - spent, seconds / 10)) if seconds else Budget(recipe.steps)
+    policy = stage("policy", budget, preset.optimisation)
+    fitted = fit(model.network, Mixture(samplers, weights), policy, held_out if len(held_out.rows) else None)
+    return replace(fitted, seconds=fitted.seconds + spent), held_out
+
+
+def _card(model: Model, own: Sequence[Demonstrations], result: TrainResult) -> Card:
+    mask = model.network.mask
+    return Card(
+        preset=result.policy,
+        size=result.size,
+        signature=model.signature,
+        architecture=model.architecture,
+        trained_on=Coverage.of_setups(d.dataset.episodes[i].setup for d in own for i in d.training).steps,
+        attention=mask.attention(model.network.names) if mask else {},
+        training=asdict(result),
+    )

@@ -1,5 +1,6 @@
 """Training batches. Each is a function of its random stream alone, which makes resuming exact."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -7,8 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from stairwise.design import Coverage, Setup
-from stairwise.errors import InputError
-from stairwise.policy.spec import Architecture
+from stairwise.policy.model import Model
 from stairwise.train.augment import Augmentation
 from stairwise.train.demonstrations import Demonstrations
 from stairwise.train.footage import Part
@@ -33,6 +33,27 @@ class Draw:
     size: int
     share: slice = field(default_factory=lambda: slice(None))
     progress: float = 0.0
+
+
+Sample = Callable[[Draw], Arrays]
+
+
+class Mixture:
+    """Draws each sample of a batch from one of several samplers, by weight."""
+
+    def __init__(self, samplers: Sequence[Sample], weights: Sequence[float] | np.ndarray) -> None:
+        self._samplers, self._shares = samplers, np.divide(weights, np.sum(weights))
+
+    def __call__(self, draw: Draw) -> Arrays:
+        if len(self._samplers) == 1:
+            return self._samplers[0](draw)
+        low, high, _ = draw.share.indices(draw.size)
+        parts = []
+        for sampler, size in zip(self._samplers, draw.rng.multinomial(draw.size, self._shares).tolist(), strict=True):
+            if size:
+                parts.append(sampler(replace(draw, size=size, share=slice(max(low, 0), max(high, 0)))))
+            low, high = low - size, high - size
+        return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
 
 
 @dataclass(frozen=True)
@@ -90,16 +111,13 @@ class DetectorSampler(_Sampler):
     So frames in which the objects stand apart are drawn more often, and so are rarely shown factor values.
     """
 
-    def __init__(self, demos: Demonstrations, rows: np.ndarray, augmentation: Augmentation) -> None:
-        labels = demos.labels
-        apart = np.concatenate([stand_apart(labels[some]).all(-1).any(-1) for some in np.array_split(rows, 64)])
-        # A merged dataset may have episodes that nobody labelled, which must not teach that nothing is there.
-        labelled = np.logical_or.reduceat(labels.any((1, 2, 3)), demos.starts[:-1]).repeat(np.diff(demos.starts))
+    def __init__(self, demos: Demonstrations, augmentation: Augmentation) -> None:
+        rows = demos.training_rows[demos.labelled[demos.training_rows]]
+        apart = np.concatenate([stand_apart(demos.labels[some]).all(-1).any(-1) for some in np.array_split(rows, 64)])
         rarity = _rarity([episode.setup for episode in demos.dataset.episodes]).repeat(np.diff(demos.starts))
-        weights = np.where(apart, _APART_WEIGHT, 1) * (labelled * rarity)[rows]
-        if not weights.any():
-            raise InputError(f"{demos.dataset.path}: all of its boxes are empty. Try --policy bc.")
-        super().__init__(demos, np.repeat(rows, weights), augmentation, images=True)
+        super().__init__(
+            demos, rows.repeat(np.where(apart, _APART_WEIGHT, 1) * rarity[rows]), augmentation, images=True
+        )
 
     def __call__(self, draw: Draw) -> Arrays:
         """The batch is small, so each process makes all of it and keeps its share."""
@@ -130,31 +148,51 @@ class PolicySampler(_Sampler):
         self,
         demos: Demonstrations,
         rows: np.ndarray,
-        architecture: Architecture,
-        augmentation: Augmentation,
-        box_noise: BoxNoise,
+        model: Model,
+        augmentation: Augmentation | None = None,
+        box_noise: BoxNoise | None = None,
     ) -> None:
-        super().__init__(demos, rows, augmentation, images=architecture.vision is not None)
-        self._box_noise = box_noise
+        architecture = model.architecture
+        super().__init__(demos, rows, augmentation or Augmentation(), images=architecture.needs_pixels)
+        self._box_noise, self._diffusion = box_noise or BoxNoise(), architecture.head.diffusion
+        self._has_goal = bool(architecture.vision and architecture.vision.goal)
+        self._texts = np.stack([model.text.embed(text) for text in demos.texts]) if model.text else None
         # A running policy sees one observation a chunk, so that is how far apart its history is.
         self._past = architecture.execute * np.arange(1 - architecture.history, 1)
         self._future = np.arange(architecture.horizon)
 
     def __call__(self, draw: Draw) -> Arrays:
-        batch = self.gather(*self.pick(draw))
-        if "images" in batch:
-            changes = self.augmentation.draw(draw.rng, (draw.size, batch["images"].shape[2]))[draw.share]
-            changes.images(batch["images"])
+        rng, share = draw.rng, draw.share
+        batch = self.gather(*self.pick(draw), goals=rng.random(draw.size)[share])
+        if "images" in batch and self.augmentation != Augmentation():
+            changes = self.augmentation.draw(rng, (draw.size, batch["images"].shape[2]))[share]
+            for key in ("images", "goal") if self._has_goal else ("images",):
+                changes.images(batch[key])
+            if "boxes" in batch:
+                batch["boxes"] = changes.boxes(batch["boxes"])
         if "boxes" in batch:
             batch["boxes"] = self._box_noise.apply(batch["boxes"], draw)
+        if self._diffusion:
+            shape = (draw.size, self._diffusion.draws)
+            batch["times"] = rng.integers(self._diffusion.train_steps, size=shape)[share]
+            batch["noise"] = rng.standard_normal((*shape, *batch["actions"].shape[1:]), np.float32)[share]
         return batch
 
-    def gather(self, rows: np.ndarray, part: Part | None) -> Arrays:
-        """The samples at `rows`, unchanged. History is padded with an episode's first frame, actions with its last."""
-        first, last = self.demos.bounds(rows)
+    def gather(self, rows: np.ndarray, part: Part | None = None, goals: np.ndarray | float = 1.0) -> Arrays:
+        """The samples at `rows`, unchanged. History is padded with an episode's first frame, actions with its last.
+
+        Args:
+            goals: where each goal image lies among the episode's later frames, from 0 to 1.
+        """
+        demos = self.demos
+        first, last = demos.bounds(rows)
         past = np.maximum(rows[:, None] + self._past, first[:, None])
-        batch = {key: values[past] for key, values in self.demos.observed.items()}
-        batch["actions"] = self.demos.actions[np.minimum(rows[:, None] + self._future, last[:, None])]
+        batch = {key: values[past] for key, values in demos.observed.items()}
+        batch["actions"] = demos.actions[np.minimum(rows[:, None] + self._future, last[:, None])]
+        if self._texts is not None:
+            batch["text"] = self._texts[demos.text_of[rows, None]]
         if part:
             batch["images"] = part[past]
+        if part and self._has_goal:
+            batch["goal"] = part[(rows + np.ceil(goals * (last - rows)).astype(int))[:, None]]
         return batch

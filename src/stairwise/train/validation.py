@@ -1,15 +1,15 @@
-"""Holding episodes out, and measuring a policy's action error on them."""
+"""A policy's action error on held-out episodes."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 
-from stairwise.policy.network import Network
-from stairwise.train.loop import to_tensors
+from stairwise.policy.layers import to_tensors
+from stairwise.policy.model import Model
+from stairwise.policy.poses import POSE
 from stairwise.train.sampling import PolicySampler
 
-_SHARE, _MOST = 0.05, 10
 _FRAMES, _BATCH = 1024, 32
 
 
@@ -22,28 +22,26 @@ class Validation:
     hold_still_error: float
 
 
-def split_episodes(count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Positions of the training and the held-out episodes. Frames of one episode are too alike to split."""
-    held = min(max(round(count * _SHARE), 1), _MOST, count - 1)
-    held_out = ((np.arange(held) + 0.5) * count / max(held, 1)).astype(int)
-    return np.setdiff1d(np.arange(count), held_out), held_out
-
-
 @torch.inference_mode()
-def validate(network: Network, sampler: PolicySampler, held_out: np.ndarray, execute: int) -> Validation:
-    demos, device = sampler.demos, next(network.parameters()).device
-    rows = demos.rows_of(held_out)
-    rows = rows[:: -(-len(rows) // _FRAMES)]
+def validate(model: Model, sampler: PolicySampler) -> Validation | None:
+    """`sampler` holds the held-out rows."""
+    if not len(sampler.rows):
+        return None
+    network, demos, execute = model.network.eval(), sampler.demos, model.architecture.execute
+    # A large network on a CPU takes a good part of a second for each frame.
+    slow = model.device.type == "cpu" and sum(weight.numel() for weight in network.parameters()) > 5e6
+    rows, rng = sampler.rows[:: -(-len(sampler.rows) // (_BATCH if slow else _FRAMES))], np.random.default_rng(0)
     errors = np.zeros(2)
     for part in sampler.footage.parts() if sampler.footage else [None]:
         here = rows[np.isin(rows, part.rows)] if part else rows
         for start in range(0, len(here), _BATCH):
             chosen = here[start : start + _BATCH]
             batch = sampler.gather(chosen, part)
-            predicted = network.eval().predict(to_tensors(batch, device)).cpu().numpy()
+            batch["noise"] = network.sampling_noise(rng, len(chosen))
+            predicted = network.predict(to_tensors(batch, model.device)).cpu().numpy()
             guesses = (predicted[:, :execute], _holding_still(sampler, chosen)[:, None])
             errors += [np.abs(guess - batch["actions"][:, :execute]).mean((1, 2)).sum() for guess in guesses]
-    numbers = [demos.dataset.episodes[i].number for i in held_out]
+    numbers = [demos.dataset.episodes[i].number for i in demos.held_out]
     return Validation(numbers, *(errors / len(rows)).tolist())
 
 
@@ -55,7 +53,9 @@ def _holding_still(sampler: PolicySampler, rows: np.ndarray) -> np.ndarray:
     demos = sampler.demos
     anchors = demos.signature.anchors
     still = demos.actions[np.maximum(rows - 1, demos.bounds(rows)[0])]
-    if all(anchor is None for anchor in anchors):
+    for action, origin in demos.signature.poses:
+        still[:, action : action + POSE] = demos.observed["state"][rows, origin : origin + POSE]
+    if set(anchors) == {None} and not demos.signature.poses:
         sample = demos.actions[:: -(-len(demos.actions) // 10_000), :-1]
         still[:, :-1] *= (sample.min(0) >= 0) | (sample.max(0) <= 0)
     for action, anchor in enumerate(anchors):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from stairwise.design import Setup
-from stairwise.errors import InputError, listing
+from stairwise.errors import InputError, choose, listing
 from stairwise.sim.arm import World
 from stairwise.sim.control import MAX_STEP
 from stairwise.sim.factors import PAPER_FACTORS, parameters
@@ -20,6 +20,7 @@ class Task(ABC):
 
     Attributes:
         objects: the bodies that get masks and boxes, by name.
+        targets: those of the objects that an episode may be about, and `target` this episode's.
         factors: the factors that apply.
         yaw: the gripper's turn about the vertical. At 0 the fingers close along y.
         table_height: of the surface, above the arm's base.
@@ -28,12 +29,17 @@ class Task(ABC):
 
     instruction: str
     objects: tuple[str, ...]
+    targets: tuple[str, ...] = ()
     factors: tuple[str, ...] = (*PAPER_FACTORS, "table_height", "lighting")
     max_steps = 80
     yaw = 0.0
 
-    def __init__(self, setup: Setup, rng: Generator) -> None:
+    def __init__(self, setup: Setup, rng: Generator, target: str | None = None) -> None:
         self.check(setup)
+        drawn = str(rng.choice(self.targets)) if self.targets else ""
+        self.target = (
+            choose({name: name for name in self.targets or self.objects}, target, "target") if target else drawn
+        )
         self.table_height = int(*parameters(setup, "table_height")) / 1000
         self.offset = np.array(parameters(setup, "object_position"), float) / 100
 

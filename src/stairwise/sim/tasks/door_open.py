@@ -27,8 +27,8 @@ class DoorOpen(Task):
     objects = ("handle", "door", "gripper")
     yaw = -1.2
 
-    def __init__(self, setup: Setup, rng: Generator) -> None:
-        super().__init__(setup, rng)
+    def __init__(self, setup: Setup, rng: Generator, target: str | None = None) -> None:
+        super().__init__(setup, rng, target)
         self._hinge = np.append(_HINGE_CENTRE + self.offset + rng.uniform(-0.01, 0.01, 2), self.table_height)
 
     def build(self, spec: mujoco.MjSpec) -> None:

@@ -23,8 +23,8 @@ class PickPlace(Task):
     objects = ("object", "container", "gripper")
     factors = (*Task.factors, "object_type", "container_type")
 
-    def __init__(self, setup: Setup, rng: Generator) -> None:
-        super().__init__(setup, rng)
+    def __init__(self, setup: Setup, rng: Generator, target: str | None = None) -> None:
+        super().__init__(setup, rng, target)
         self._shape, self._millimetres = parameters(setup, "object_type")
         self._colour, self._container = parameters(setup, "container_type")
         self._start = _OBJECT_CENTRE + self.offset + rng.uniform(-0.03, 0.03, 2)

@@ -1,0 +1,100 @@
+"""Rows `infer`, `train` and `pusht`, and `latency`: the time that each small preset takes for a chunk."""
+
+import os
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.peers import python_of, run_script
+from benchmarks.row import row
+from examples import pusht as example
+from stairwise.design import make_plan, save_factors
+from stairwise.evaluate.simulated import evaluate
+from stairwise.policy.checkpoint import load_policy
+from stairwise.sim import TabletopEnv, collect, draw_factors
+from stairwise.train import TrainOptions, train
+from stairwise.train.presets import PRESETS
+
+SUCCESS, EPISODES = 0.9, 50
+PUBLISHED_PUSHT = 0.955
+
+
+def infer():
+    """Diffusion Policy at its usual size: ResNet-18, U-Net (256, 512, 1024), two 96×96 frames, 16 DDIM steps."""
+    ours, peer = run_script(sys.executable, "stairwise_infer.py"), run_script(python_of("lerobot"), "lerobot_infer.py")
+    weights = {"ours": ours["weights"], "peer": peer["weights"]}
+    return row("infer", ours["ms"], peer["ms"], "ms a chunk", 2, lower_is_better=True, weights=weights)
+
+
+def latency():
+    """Through `act`, with two 84×84 cameras and the detector. The row is the slowest preset against the 30 ms allowed."""
+    with tempfile.TemporaryDirectory() as folder:
+        dataset = collect(make_plan(draw_factors("press", 2), "stair", 48), Path(folder, "data"))
+        observation, info = TabletopEnv("press").reset(seed=0)
+        observation |= {key: info[key] for key in ("task", "target")}
+        observation |= {f"goal.{camera}": observation[f"observation.images.{camera}"] for camera in ("front", "side")}
+        variants = {name: {"policy": name} for name in PRESETS}
+        variants["frozen resnet18"] = {"policy": "diffusion", "encoder": "resnet18.a1_in1k", "frozen": True}
+        times = {}
+        for name, variant in variants.items():
+            train(dataset, Path(folder, name), TrainOptions(size="small", steps=2, device="cpu", **variant))
+            policy, calls = load_policy(Path(folder, name), device="cpu"), []
+            for _ in range(30):
+                began = time.perf_counter()
+                policy.act(observation)
+                calls.append(1000 * (time.perf_counter() - began))
+            times[name] = statistics.median(calls)
+    slowest = max(times[name] for name in PRESETS)
+    return {
+        "name": "latency",
+        "ours": slowest,
+        "peer": None,
+        "unit": "ms a chunk",
+        "ratio": None,
+        "target": 30,
+        "presets": times,
+    }
+
+
+def train_to_success():
+    """Seconds to 90% on pick-place with the object in six regions. Both sides see pixels and state, and no boxes."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, space = Path(name), draw_factors("pick-place", 6, seed=21, names=["object_position"])
+        save_factors(space, folder / "factors.yaml")
+        dataset = collect(make_plan(space, "stair", 120), folder / "data", seed=21)
+        for steps in (500, 1000, 2000, 4000, 8000):
+            os.environ["STAIRWISE_CACHE"] = str(folder / f"cache{steps}")
+            began = time.perf_counter()
+            train(dataset, folder / str(steps), TrainOptions("bc", "small", steps=steps, device="cpu"))
+            seconds = time.perf_counter() - began
+            success = statistics.fmean(trial.success for trial in evaluate(folder / str(steps), space, EPISODES).trials)
+            if success >= SUCCESS:
+                break
+        del os.environ["STAIRWISE_CACHE"]
+        limits = (5 * seconds, min(success, SUCCESS), EPISODES)
+        peers = {
+            kind: run_script(python_of("lerobot-sim"), "lerobot_train.py", folder, kind, *limits)
+            for kind in ("act", "diffusion")
+        }
+    best = min(peers.values(), key=lambda peer: (not peer["reached"], peer["seconds"], -peer["success"]))
+    details = {"lower_bound": not best["reached"], "success": success, "steps": steps, "peers": peers}
+    return row("train", seconds, best["seconds"], "s", 5, lower_is_better=True, **details)
+
+
+def pusht():
+    """Mean best reward from keypoints on 200 starts, beside that of LeRobot's published pixel policy."""
+    store = Path(os.environ.get("STAIRWISE_SAMPLES") or ".") / "pusht.zarr"
+    with tempfile.TemporaryDirectory() as folder:
+        result = example.run(store, Path(folder), example.MINUTES)
+    score, details = result["mean_best_reward"], {"successes": result["successes"], "minutes": example.MINUTES}
+    return {
+        "name": "pusht",
+        "ours": score,
+        "peer": PUBLISHED_PUSHT,
+        "unit": "reward",
+        "ratio": None,
+        "target": 0.9,
+        **details,
+    }

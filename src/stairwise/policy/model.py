@@ -1,0 +1,65 @@
+"""A policy's network together with the frozen parts that feed it."""
+
+import torch
+from torch import Tensor, nn
+
+from stairwise.errors import InputError
+from stairwise.policy.detector import HeatmapDetector
+from stairwise.policy.encoders import TimmBackbone, make_backbone
+from stairwise.policy.layers import Batch, to_planes
+from stairwise.policy.network import Network
+from stairwise.policy.spec import Architecture, Signature
+from stairwise.policy.text import TextEncoder
+
+
+class Model(nn.Module):
+    """
+    Args:
+        text: the text encoder, if the architecture has one.
+        download: fetch the image encoder's pre-trained weights. A checkpoint brings its own.
+    """
+
+    def __init__(
+        self, signature: Signature, architecture: Architecture, text: TextEncoder | None = None, download: bool = False
+    ) -> None:
+        super().__init__()
+        self.signature, self.architecture, self.text = signature, architecture, text
+        vision = architecture.vision
+        self.detector = HeatmapDetector(len(signature.objects)) if signature.objects else None
+        self.frozen = make_backbone(vision, 3, signature.image_size, download) if vision and vision.frozen else None
+        features = (part.features if part else 0 for part in (self.frozen, text))
+        self.network = Network(signature, architecture, next(features), next(features), download)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def place(self, device: torch.device) -> "Model":
+        """Move to a device, with convolutions in the channels-last layout that images arrive in."""
+        return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def load_encoder(self, weights: dict[str, Tensor], source: str) -> None:
+        """Put a user's own weights in the timm encoder."""
+        from timm.models import adapt_input_conv
+
+        (backbone,) = (module for module in self.modules() if isinstance(module, TimmBackbone))
+        stem = adapt_input_conv(backbone.model.conv1.in_channels, weights["conv1.weight"])
+        try:
+            backbone.model.load_state_dict(weights | {"conv1.weight": stem})
+        except RuntimeError:
+            raise InputError(f"{source}: its weights are not those of a ResNet-18, -34 or -50.") from None
+
+    def perceive(self, images: Tensor, roles: Tensor) -> Batch:
+        """What the frozen parts see in (n, cameras, height, width, 3) images.
+
+        Training runs this once over the dataset, and a running policy once on each new observation.
+
+        Args:
+            roles: (n, roles), the index among the detector's objects of each box that is wanted.
+        """
+        seen = {}
+        if self.detector:
+            seen["boxes"] = self.detector.detect(images).take_along_dim(roles[:, None, :, None], 2)
+        if self.frozen:
+            seen["features"] = self.frozen(to_planes(images))[1].reshape(len(images), -1).float()
+        return seen

@@ -1,0 +1,89 @@
+"""Checking an observation against a checkpoint, and turning it into one step of network input."""
+
+from typing import Any
+
+import numpy as np
+
+from stairwise.data.frames import as_rgb, resize
+from stairwise.data.keys import TARGET, TASK, box_key, goal_key, short_name
+from stairwise.errors import InputError, listing
+from stairwise.policy.interface import Detector, Guidance, Observation
+from stairwise.policy.model import Model
+
+
+def read_observation(model: Model, observation: Observation, guidance: Guidance) -> dict[str, np.ndarray]:
+    """`state`, and whichever the model needs of `images`, `goal`, `text`, `roles` and `given`.
+
+    `given` is the target's box in each camera, or NaN where the model's own detector is to find it.
+    """
+    signature, vision = model.signature, model.architecture.vision
+    renames = {short_name(old): short_name(new) for old, new in guidance.rename.items()}
+    cameras = {short_name(key): key for key in signature.cameras}
+    observed = dict(observation) | {
+        cameras[renames[short_name(key)]]: value
+        for key, value in observation.items()
+        if renames.get(short_name(key)) in cameras
+    }
+    if missing := [key for key in (*signature.state, *signature.cameras) if key not in observed]:
+        raise InputError(
+            f"The policy needs {listing(missing)}, but the observation has {listing(observation)}. "
+            "If a camera has another name now, use --rename."
+        )
+    vectors = (_vector(observed[key], key, names) for key, names in signature.state.items())
+    step = {"state": np.concatenate([np.empty(0, np.float32), *vectors])}
+    views = [as_rgb(np.asarray(observed[key])) for key in signature.cameras]
+    target = observed.get(TARGET) or guidance.target or (signature.targets[0] if len(signature.targets) == 1 else "")
+    if views:
+        step["images"] = np.stack([resize(view, signature.image_size) for view in views])
+    if signature.objects:
+        step |= _boxes(model, observed, views, target, guidance.detector)
+    if vision and vision.goal:
+        goals = {goal_key(name or signature.cameras[0]): image for name, image in guidance.goal.items()} | observed
+        if missing := [goal_key(key) for key in signature.cameras if goal_key(key) not in goals]:
+            raise InputError(
+                f"The policy needs a goal image: pass --goal, or put {listing(missing)} in the observation."
+            )
+        step["goal"] = np.stack([resize(as_rgb(np.asarray(goals[goal_key(k)])), signature.image_size) for k in cameras])
+    if model.text:
+        task = observed.get(TASK) or guidance.task or signature.instructions.get(target)
+        if not task:
+            raise InputError(
+                f"The policy needs an instruction: pass --task, or --target with one of {listing(filter(None, signature.instructions))}."
+            )
+        step["text"] = model.text.embed(str(task))
+    return step
+
+
+def _vector(value: Any, key: str, names: tuple[str, ...]) -> np.ndarray:
+    vector = np.asarray(value, np.float32).ravel()
+    if len(vector) != len(names) or not np.isfinite(vector).all():
+        raise InputError(f"{key} must be {len(names)} finite numbers ({listing(names)}), not {vector}.")
+    return vector
+
+
+def _boxes(
+    model: Model, observed: Observation, views: list[np.ndarray], target: str, detector: Detector | None
+) -> dict[str, np.ndarray]:
+    signature = model.signature
+    keys = [box_key(camera) for camera in signature.cameras]
+    given = np.full((len(views), 6), np.nan, np.float32)
+    if signature.targets and any(key in observed for key in keys):
+        given[:] = [_as_fractions(observed.get(key), view, key) for key, view in zip(keys, views, strict=True)]
+    elif signature.targets and detector and target:
+        given[:] = [_as_fractions(detector.detect(view, target), view, "The detector's box") for view in views]
+    elif signature.targets and target not in signature.targets:
+        told = f"does not know the target {target!r}" if target else "needs a target"
+        raise InputError(
+            f"The policy {told}: pass --target with one of {listing(signature.targets)}, "
+            f"or put {listing(keys)} in the observation."
+        )
+    # Where the box is given, any class will do for the detector's unused answer.
+    roles = signature.roles(target if target in signature.targets else signature.objects[0])
+    return {"given": given, "roles": np.array([signature.objects.index(name) for name in roles])}
+
+
+def _as_fractions(box: Any, image: np.ndarray, source: str) -> np.ndarray:
+    """Six numbers from (left, top, right, bottom) in pixels, with the centre for a centroid. None is unseen."""
+    edges = np.zeros(4) if box is None else _vector(box, source, ("left", "top", "right", "bottom"))
+    edges = (edges / ([image.shape[1], image.shape[0]] * 2)).clip(0, 1)
+    return np.append(edges, (edges[:2] + edges[2:]) / 2) * (edges[2:] > edges[:2]).all()

@@ -1,0 +1,100 @@
+"""Settling what to train, from the user's options, the dataset and the hardware."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from stairwise.data.dataset import Dataset
+from stairwise.errors import InputError, choose
+from stairwise.policy.card import Card
+from stairwise.policy.r3m import read_r3m
+from stairwise.policy.spec import Head
+from stairwise.train.options import TrainOptions
+from stairwise.train.presets import FROM_STATE, PRESETS, SMALL_DIFFUSION, Preset
+from stairwise.train.signature import labelled_objects
+
+_USUAL_FRAMES = 10_000
+_PRETRAINED_PIXELS = 224
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """
+    Attributes:
+        steps: of the policy's training, unless the run's length is given in minutes.
+        encoder_weights: from the user's own file.
+    """
+
+    name: str
+    size: str
+    preset: Preset
+    steps: int
+    encoder_weights: dict[str, Tensor] | None = None
+
+
+def choose_recipe(dataset: Dataset, options: TrainOptions, device: torch.device, start: Card | None) -> Recipe:
+    """`start` is the checkpoint to fine-tune, which then decides the architecture."""
+    name = options.policy or (start and start.preset) or ("objects" if labelled_objects(dataset) else "diffusion")
+    size = options.size or (start and start.size) or ("full" if device.type == "cuda" else "small")
+    sizes = FROM_STATE if name == "diffusion" and not dataset.cameras else choose(PRESETS, name, "policy")
+    preset, weights = choose(sizes, size, "size"), None
+    if start:
+        if (name, size) != (start.preset, start.size) or options.reshapes():
+            raise InputError(
+                f"--init keeps the shape of {options.init}, a {start.size} {start.preset}. Leave out the options that change it."
+            )
+        preset = replace(preset, architecture=start.architecture)
+    else:
+        preset, weights = _with_encoder(_with_parts(preset, options, dataset.fps), options, name)
+    settings = preset.optimisation
+    settings = replace(settings, batch=options.batch or settings.batch, rate=options.rate or settings.rate)
+    # More data takes longer to learn, though far from in proportion.
+    longer = min(max(round((dataset.frames / _USUAL_FRAMES) ** 0.5), 1), 4) if size == "small" else 1
+    return Recipe(name, size, replace(preset, optimisation=settings), options.steps or preset.steps * longer, weights)
+
+
+def _with_parts(preset: Preset, options: TrainOptions, fps: float | None) -> Preset:
+    own = preset.architecture
+    stretch = max(round(fps / preset.fps), 1) if fps and preset.fps else 1
+    horizon = options.horizon or max(own.horizon * stretch, options.execute or 0)
+    execute = options.execute or min(own.execute * stretch, horizon)
+    if execute > horizon:
+        raise InputError(f"--execute {execute} is more than the --horizon of {horizon}.")
+    heads = {"regression": own.head if not own.head.diffusion else Head()}
+    heads["diffusion"] = own.head if own.head.diffusion else SMALL_DIFFUSION
+    return preset.having(
+        history=options.history or own.history,
+        horizon=horizon,
+        execute=execute,
+        mask=options.mask,
+        crops=options.crops,
+        state=own.state if options.state is None else bool(options.state),
+        head=choose(heads, options.head, "head") if options.head else own.head,
+    )
+
+
+def _with_encoder(preset: Preset, options: TrainOptions, name: str) -> tuple[Preset, dict[str, Tensor] | None]:
+    vision = preset.architecture.vision
+    if not (options.encoder or options.frozen):
+        return preset, None
+    if vision is None:
+        raise InputError(f"Here {name} has no image encoder for --encoder or --frozen. Use a policy that sees pixels.")
+    if options.frozen and (vision.mark or vision.text):
+        raise InputError(f"{name} must train its encoder to follow the instruction, so it cannot be --frozen.")
+    if not options.encoder:
+        raise InputError("--frozen needs a pre-trained --encoder, such as resnet18.a1_in1k.")
+    file = Path(options.encoder)
+    is_file = file.is_file() or file.suffix in (".pt", ".pth", ".safetensors")
+    encoder, weights = read_r3m(file) if is_file else (options.encoder, None)
+    # As in the first paper's R3M baseline, a frozen encoder gets no goal image.
+    preset = preset.seeing(
+        encoder=encoder,
+        pretrained=True,
+        keypoints=False,
+        frozen=options.frozen,
+        goal=vision.goal and not options.frozen,
+    )
+    rates = replace(preset.optimisation, rate=min(preset.optimisation.rate, 1e-3), pretrained_rate=0.1)
+    return replace(preset, pixels=_PRETRAINED_PIXELS, square=True, optimisation=rates), weights
