@@ -29,7 +29,7 @@ def infer():
 
 
 def latency():
-    """Through `act`, with two 84×84 cameras and the detector. The row is the slowest preset against the 30 ms allowed."""
+    """Through `act`, with two 84×84 cameras and any detector. The row is that of the slowest preset."""
     with tempfile.TemporaryDirectory() as folder:
         dataset = collect(make_plan(draw_factors("press", 2), "stair", 48), Path(folder, "data"))
         observation, info = TabletopEnv("press").reset(seed=0)

@@ -38,7 +38,7 @@ PIXELS = GymTask(
 
 
 def columns(episode):
-    """The store's `state` is the pusher's x and y, then the block's x, y and angle. Only the first two are a robot's."""
+    """The store's `state` is the pusher's position, which is the robot's own, then the block's position and angle."""
     stored = episode.columns()
     pusher, block, angle = np.split(stored["observation.state"], [2, 4], axis=1)
     corners = (CORNERS @ [1, 1j]) * np.exp(1j * angle) + (block @ [1, 1j])[:, None]
@@ -49,7 +49,7 @@ def columns(episode):
 def run(store, out, minutes, pixels=False, episodes=200, seed=0):
     dataset = open_dataset(store)
     dataset = replace(dataset, fps=10, episodes=[replace(e, columns=partial(columns, e)) for e in dataset.episodes])
-    chunks = {"history": 2, "horizon": 16, "execute": 8}
+    chunks = {"horizon": 16, "execute": 8}
     options = TrainOptions("diffusion", "small", minutes=minutes, cameras=None if pixels else (), seed=seed, **chunks)
     if not is_finished(out / "checkpoint"):
         train(dataset, out / "checkpoint", options)

@@ -16,7 +16,7 @@ from tests import toy
 @pytest.fixture(scope="module")
 def boxed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("boxed")
-    train(toy.squares(folder / "data", named=True), folder / "out", TrainOptions("bbox-dp", "small", steps=400))
+    train(toy.squares(folder / "data", named=True), folder / "out", TrainOptions("bbox-dp", "small", steps=600))
     return folder / "out"
 
 

@@ -67,6 +67,8 @@ _OBJECTS = Preset(
     steps=4000,
     pixels=128,
     fps=10,
+    # Moving a view's boxes together stops the policy from telling the setup, and so the answer, by the camera's pose.
+    augmentation=Augmentation(shift=0.1, zoom=(0.8, 1.2)),
     box_noise=BoxNoise(jitter=0.004, dropped=0.03, misplaced=0.1),
 )
 _OBJECTS_FULL = replace(
@@ -130,7 +132,7 @@ PRESETS: dict[str, dict[str, Preset]] = {
 
 FROM_STATE = {
     "small": replace(_DIFFUSION, optimisation=Optimisation(256, 2e-3), steps=20_000).having(
-        vision=None, history=2, horizon=16, execute=8, head=Head(depth=3, diffusion=Diffusion())
+        vision=None, horizon=16, execute=8, head=Head(depth=3, diffusion=Diffusion())
     ),
     "full": replace(_DIFFUSION_FULL, optimisation=Optimisation(256, 1e-4, averaging=1e-4)).having(vision=None),
 }

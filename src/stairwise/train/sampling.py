@@ -164,9 +164,9 @@ class PolicySampler(_Sampler):
     def __call__(self, draw: Draw) -> Arrays:
         rng, share = draw.rng, draw.share
         batch = self.gather(*self.pick(draw), goals=rng.random(draw.size)[share])
-        if "images" in batch and self.augmentation != Augmentation():
-            changes = self.augmentation.draw(rng, (draw.size, batch["images"].shape[2]))[share]
-            for key in ("images", "goal") if self._has_goal else ("images",):
+        if self.augmentation != Augmentation() and self.demos.signature.cameras:
+            changes = self.augmentation.draw(rng, (draw.size, len(self.demos.signature.cameras)))[share]
+            for key in batch.keys() & {"images", "goal"}:
                 changes.images(batch[key])
             if "boxes" in batch:
                 batch["boxes"] = changes.boxes(batch["boxes"])
