@@ -40,6 +40,7 @@ class TimmBackbone(Backbone):
         download: fetch the pre-trained weights. A checkpoint brings its own.
     """
 
+    model: Any
     scale: Tensor
     shift: Tensor
 
@@ -56,7 +57,7 @@ class TimmBackbone(Backbone):
         try:
             config = timm.get_pretrained_cfg(vision.encoder)
             options |= {"img_size": size} if config and config.fixed_input_size else {}
-            self.model: Any = timm.create_model(vision.encoder, pretrained=download and vision.pretrained, **options)
+            self.model = timm.create_model(vision.encoder, pretrained=download and vision.pretrained, **options)
         except Exception as error:  # timm passes on the Hub client's errors, and those of its HTTP library.
             raise InputError(f"The encoder {vision.encoder} cannot be loaded: {str(error)[:300]}") from None
         self.channels = self.model.num_features

@@ -47,9 +47,8 @@ def read_observation(model: Model, observation: Observation, guidance: Guidance)
     if model.text:
         task = observed.get(TASK) or guidance.task or signature.instructions.get(target)
         if not task:
-            raise InputError(
-                f"The policy needs an instruction: pass --task, or --target with one of {listing(filter(None, signature.instructions))}."
-            )
+            known = listing(filter(None, signature.instructions))
+            raise InputError(f"The policy needs an instruction: pass --task, or --target with one of {known}.")
         step["text"] = model.text.embed(str(task))
     return step
 

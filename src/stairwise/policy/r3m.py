@@ -3,6 +3,7 @@
 import pickle
 import re
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -15,7 +16,7 @@ from stairwise.errors import InputError
 def read_r3m(path: Path) -> tuple[str, dict[str, Tensor]]:
     """The name of the timm model that the weights fit, and the weights. A .pt file may hold tensors only."""
     try:
-        stored = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+        stored: Any = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
         found = (
             (re.fullmatch(r"(?:module\.)?convnet\.(.+)", key), value)
             for key, value in stored.get("r3m", stored).items()

@@ -114,7 +114,7 @@ class TabletopEnv(gymnasium.Env[Observation, np.ndarray]):
             return None
         self._viewer = self._viewer or Renderer(*self._render_size, polished=True)
         self._viewer.paint(self.setup)
-        return self._viewer.image(self.world, "front")
+        return self._viewer.image(self.world, "viewer")
 
     def close(self) -> None:
         for renderer in (self._renderer, self._viewer):

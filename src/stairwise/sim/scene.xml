@@ -5,7 +5,7 @@
   <size memory="2M"/>
   <statistic extent="1" center="0.25 0 0.1"/>
   <visual>
-    <map znear="0.01" zfar="10" shadowclip="1" shadowscale="1"/>
+    <map znear="0.01" zfar="10" shadowclip="3"/>
     <headlight ambient="0.5 0.5 0.5" diffuse="0.22 0.22 0.22" specular="0 0 0"/>
   </visual>
 
@@ -39,6 +39,7 @@
 
   <worldbody>
     <light name="lamp" directional="true" pos="0.3 0 1.5" dir="-0.3 0.35 -1" diffuse="0.45 0.45 0.45" specular="0.1 0.1 0.1"/>
+    <camera name="viewer" pos="0.92 -0.58 0.6" xyaxes="0.64 0.77 0 -0.36 0.3 0.88" fovy="42"/>
     <geom name="floor" class="decor" type="plane" pos="0 0 -0.72" size="9 9 9" rgba="0.5 0.48 0.45 1"/>
     <geom name="back wall" class="decor" pos="-0.5 0 0.3" size="0.02 4 1.1" rgba="0.9 0.89 0.85 1"/>
     <geom name="side wall" class="decor" pos="0 1.4 0.3" size="4 0.02 1.1" rgba="0.78 0.84 0.86 1"/>

@@ -35,8 +35,8 @@ def _with_cameras_of(first: Dataset, dataset: Dataset, is_prior: bool) -> Datase
     spare = [key for key in dataset.cameras if key not in first.cameras]
     if len(wanted) > len(spare) or (wanted and len(spare) > 1 and not is_prior):
         raise InputError(
-            f"{dataset.path} has the cameras {listing(dataset.cameras)}, but {first.path} has {listing(first.cameras)}. "
-            "Match them up with --rename OLD=NEW, or choose fewer with --cameras."
+            f"{dataset.path} has the cameras {listing(dataset.cameras)}, but {first.path} has "
+            f"{listing(first.cameras)}. Match them up with --rename OLD=NEW, or choose fewer with --cameras."
         )
     renames = dict(zip(spare, wanted, strict=False))
     for old, new in renames.items():

@@ -42,9 +42,8 @@ def choose_recipe(dataset: Dataset, options: TrainOptions, device: torch.device,
     preset, weights = choose(sizes, size, "size"), None
     if start:
         if (name, size) != (start.preset, start.size) or options.reshapes():
-            raise InputError(
-                f"--init keeps the shape of {options.init}, a {start.size} {start.preset}. Leave out the options that change it."
-            )
+            kept = f"{options.init} is a {start.size} {start.preset}, and --init keeps its shape"
+            raise InputError(f"{kept}. Leave out the options that change it.")
         preset = replace(preset, architecture=start.architecture)
     else:
         preset, weights = _with_encoder(_with_parts(preset, options, dataset.fps), options, name)
