@@ -37,8 +37,12 @@ first.save(IMAGES / "rollout.webp", save_all=True, append_images=rest, duration=
 rows = []
 for seed in (1, 2):
     setups = {task: draw_factors(task, 1, seed + 10 * n, ["all"]).sample(1, 0)[0] for n, task in enumerate(TASKS)}
-    rows.append(np.hstack([next(f for n, f in enumerate(film(t, s, seed)) if n == 5 * seed - 3) for t, s in setups.items()]))
+    rows.append(
+        np.hstack([next(f for n, f in enumerate(film(t, s, seed)) if n == 5 * seed - 3) for t, s in setups.items()])
+    )
 Image.fromarray(np.vstack(rows)).save(IMAGES / "tasks.webp", quality=85)
 
 plan = make_plan(draw_factors("pick-place", 4, names=["object_position", "table_texture", "lighting"]), "stair", 100)
-(IMAGES / "coverage.svg").write_text(coverage_picture(Coverage(plan.steps, plan.space), "Stair, three factors of four values"))
+(IMAGES / "coverage.svg").write_text(
+    coverage_picture(Coverage(plan.steps, plan.space), "Stair, three factors of four values")
+)

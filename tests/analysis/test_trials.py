@@ -37,13 +37,14 @@ def test_tables_as_people_save_them(tmp_path, raw):
     assert load(tmp_path, raw) == EXPECTED
 
 
-def test_a_workbook(tmp_path):
+def test_every_sheet_of_a_workbook(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Notes come first"])
-    sheet = book.create_sheet()
     rows = [["act", True, 12.5, "wood"], ["act", 0, None, "marble"], ["act", 1.0, 3, "wood"]]
-    for row in [["Trials"], [], ["policy", "success", "seconds", "table"], *rows]:
-        sheet.append(row)
+    for day in (rows[:2], rows[2:]):
+        sheet = book.create_sheet()
+        for row in [["Trials"], [], ["policy", "success", "seconds", "table"], *day]:
+            sheet.append(row)
     book.save(tmp_path / "t.xlsx")
     assert load_results([tmp_path / "t.xlsx"]).trials == EXPECTED
 

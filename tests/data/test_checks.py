@@ -3,6 +3,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 from stairwise.data import video
@@ -106,3 +107,45 @@ def test_a_playlist_in_place_of_a_video_is_not_followed(tmp_path):
     root = write_dataset(tmp_path, version="v2.1")
     (root / VIDEO).write_text("ffconcat version 1.0\nfile episode_000000.mp4\n")
     assert "cannot be decoded" in messages(root)
+
+
+def test_a_stray_copy_of_a_file_is_nobodys_episode(tmp_path):
+    root = write_dataset(tmp_path, version="v2.1")
+    for file in list(root.rglob("episode_000002.*")):
+        shutil.copy(file, file.with_stem("episode_000002 (1)"))
+    second = usable(root, skip_broken=False).episodes[1]
+    assert second.columns()["action"][0, 0] == number_of(next(second.videos[CAMERA].read(0, 1))) == 1000
+
+
+def test_spare_frames_are_an_error_when_the_clocks_disagree(tmp_path):
+    root = write_dataset(tmp_path, version="v2.1")
+    video.encode(map(numbered, range(36)), root / VIDEO, 10, SIZE)
+    assert "warning: Episode 1" in messages(root) and "error:" not in messages(root)
+    table = pq.read_table(root / TABLE)
+    late = table.set_column(table.column_names.index("timestamp"), "timestamp", [np.arange(4, 16) / 10])
+    pq.write_table(late, root / TABLE)
+    assert "starts 0.4 s before the actions" in messages(root)
+    video.encode(map(numbered, range(36)), root / VIDEO, 30, SIZE)
+    assert "runs at 30 fps, but the actions at 10" in messages(root)
+
+
+def test_an_episode_does_not_borrow_frames_from_beyond_its_span(tmp_path):
+    index = write_dataset(tmp_path) / "meta/episodes/chunk-000/file-000.parquet"
+    table, key = pq.read_table(index), f"videos/{CAMERA}/to_timestamp"
+    pq.write_table(table.set_column(table.column_names.index(key), key, [[0.9, 1.2, 1.2]]), index)
+    assert "9 frames for 12 actions" in messages(tmp_path)
+
+
+def test_rescue_stops_at_a_missing_video_and_does_not_shift_the_rest(tmp_path):
+    root = write_dataset(tmp_path, 4)
+    shutil.rmtree(root / "meta/episodes")
+    (root / f"videos/{CAMERA}/chunk-000/file-001.mp4").unlink()
+    assert [episode.number for episode in usable(root, skip_broken=True).episodes] == [0]
+
+
+def test_the_real_size_wins_and_users_of_a_dataset_hear_its_warnings(tmp_path, capsys):
+    root = write_dataset(tmp_path, map(numbered_episode, [0, 1, 0]))
+    edit_json(root / "meta/info.json", lambda info: info["features"][CAMERA].update(shape=[48, 32, 3]))
+    assert usable(root, skip_broken=False).cameras == {CAMERA: SIZE}
+    said = capsys.readouterr().err
+    assert "is 48×32, not as declared" in said and "repeat an earlier one's actions and states: 2" in said

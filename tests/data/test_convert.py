@@ -55,6 +55,9 @@ def test_unlike_sources_are_refused_with_the_fix(tmp_path):
     wide = write_dataset(tmp_path / "wide", [numbered_episode(0, action=np.ones((12, 3)))])
     with pytest.raises(InputError, match="action has 2 dimensions"):
         convert([plain, wide], out)
+    xy, yx = (replace(open_dataset(plain), names={"action": names}) for names in (("x", "y"), ("y", "x")))
+    with pytest.raises(InputError, match=r"action is \(x, y\)"):
+        convert([plain, xy, yx], out)
     with pytest.raises(InputError, match="Give it with --fps"):
         convert([replace(open_dataset(plain), fps=None)], out)
     edit_json(wide / "meta/info.json", lambda info: info.update(fps=30))

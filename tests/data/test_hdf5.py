@@ -85,3 +85,12 @@ def test_other_files_are_out_of_reach(tmp_path, kind):
             file.create_dataset("action", (5, 2), "u1", external=[(secret, 0, 10)])
     with pytest.raises(InputError, match="outside the dataset"):
         inspect(tmp_path / "a.hdf5")
+
+
+def test_nested_observations_are_read_and_what_is_left_out_is_named(tmp_path):
+    path = write_demos(tmp_path / "a.hdf5", [0], {"camera/image/viewpoint": None, "robot_state/joints": 7})
+    with h5py.File(path, "a") as file:
+        file["data/demo_0/obs/depth"] = np.zeros((5, 8, 8, 1))
+    found = inspect(path)
+    assert list(found.dataset.cameras) == ["observation.images.camera.image.viewpoint"]
+    assert found.shapes["observation.state"] == (7,) and "left out depth" in found.problems[0].message

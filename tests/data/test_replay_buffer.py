@@ -73,3 +73,11 @@ def test_nothing_is_unpickled(tmp_path):
     with pytest.raises(InputError, match="pickle"):
         inspect(root)
     assert not (tmp_path / "sprung").exists()
+
+
+@pytest.mark.parametrize("chunk", ["robot0_eef_pos/2.0", "camera0_rgb/2.0.0.0"])
+def test_a_lost_chunk_of_poses_or_pictures_breaks_only_its_episode(tmp_path, chunk):
+    poses = {"eef_pos": STEPS * [1, 2, 3], "eef_rot_axis_angle": STEPS * [0, 0, 0], "gripper_width": STEPS}
+    write_buffer(tmp_path, camera0_rgb=FRAMES, **{f"robot0_{name}": rows for name, rows in poses.items()})
+    (tmp_path / "data" / chunk).unlink()
+    assert [episode.number for episode in usable(tmp_path, skip_broken=True).episodes] == [0]

@@ -96,3 +96,21 @@ def test_identical_episodes_keep_their_own_tags_until_they_move(tmp_path):
     new = rewritten(root, [5, 6])
     assert tables(new) == [None, "c"]
     assert "others have the same actions" in inspect(new).problems[0].message
+
+
+def test_an_episode_that_is_away_keeps_its_tags(tmp_path):
+    root = write_dataset(tmp_path / "data", 3, "v2.1")
+    tag_with(root, "episode,table\n0-2,wood")
+    table = root / "data/chunk-000/episode_000001.parquet"
+    away = table.rename(tmp_path / "away")
+    tag_with(root, "episode,lamp\n0,on")
+    away.rename(table)
+    assert tables(root) == ["wood"] * 3
+
+
+def test_a_plan_and_a_spreadsheet_share_their_spelling_and_tags_can_be_cleared(root):
+    tag(root, plan=make_plan(FactorSpace("", (Factor("Table Height", ("Low", "High")),)), "stair", 4))
+    with pytest.raises(InputError, match="already has Table Height = Low, not High"):
+        tag_with(root, "episode,table height\n0,HIGH")
+    tag_with(root, "episode,table\n0-3,wood", clear=True)
+    assert inspect(root).coverage.values == {"table": {"wood": 4}}

@@ -1,7 +1,6 @@
 """Trials: a table with one row an attempt, and the details that a report shows beside it."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import StringConstraints
 
-from stairwise.data.spreadsheet import Row, Spelling, read_rows, write_csv
+from stairwise.data.spreadsheet import Row, SetupSpelling, Spelling, read_rows, write_csv
 from stairwise.design import Setup, Step
 from stairwise.design.factors import TRIAL_COLUMN
 from stairwise.errors import InputError
@@ -117,22 +116,18 @@ class _Reader:
     """Turns rows into trials, keeping one spelling of each name."""
 
     def __init__(self, details: dict[str, Details]) -> None:
-        trained = [item for own in details.values() for step in own.trained_on for item in step.values.items()]
-        self._policies, self._factors = Spelling(details), Spelling(factor for factor, _ in trained)
-        self._values: dict[str, Spelling] = defaultdict(Spelling)
-        for factor, value in trained:
-            self._values[factor](value)
+        self._policies = Spelling(details)
+        self._setups = SetupSpelling(step.values for own in details.values() for step in own.trained_on)
 
     def trial(self, row: Row) -> Trial:
         cells = row.cells
         if not cells["policy"]:
             raise InputError(f"{row.place}: names no policy. Fill it in, or delete the row.")
-        factors = ((self._factors(c), v) for c, v in cells.items() if v and not TRIAL_COLUMN.fullmatch(c))
         stages = sorted((int(c[6:]), c) for c in cells if re.fullmatch(r"stage_\d+", c))
         return Trial(
             policy=self._policies(cells["policy"]),
             success=_yes_or_no(row, "success"),
-            setup={factor: self._values[factor](value) for factor, value in factors},
+            setup=self._setups({c: v for c, v in cells.items() if v and not TRIAL_COLUMN.fullmatch(c)}),
             trial=cells.get("trial", ""),
             stages=tuple(bool(cells[c]) and _yes_or_no(row, c) for _, c in stages),
             seconds=_seconds(row),

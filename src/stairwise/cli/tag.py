@@ -14,6 +14,7 @@ def command(
     plan: Annotated[Path | None, typer.Option(help="The plan that the episodes follow, in order.")] = None,
     csv: Annotated[Path | None, typer.Option(help="A spreadsheet of episodes or ranges, and factors.")] = None,
     copy_from: Annotated[str | None, typer.Option("--from", help="A tagged dataset with the same recordings.")] = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Discard the earlier tags first.")] = False,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -21,6 +22,8 @@ def command(
     from stairwise.data.tagging import tag
     from stairwise.design import load_plan
 
-    done = tag(dataset, plan=load_plan(plan) if plan else None, table=csv, copy_from=copy_from, force=force)
+    done = tag(
+        dataset, plan=load_plan(plan) if plan else None, table=csv, copy_from=copy_from, force=force, clear=clear
+    )
     result = {"episodes": done.episodes, "tagged": done.tagged, "file": str(done.file)}
     finish([f"{done.tagged:,} of {done.episodes:,} episodes have a setup. Wrote {done.file}."], result, as_json)

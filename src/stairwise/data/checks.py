@@ -86,8 +86,14 @@ def inspect(source: Source, *, decode: bool = True) -> Inspection:
     tagged, mismatches = tagged_setups(dataset, fingerprints)
     problems += mismatches
     episodes = [replace(c.episode, setup={**c.episode.setup, **tagged.get(c.episode.number, {})}) for c in checks]
-    seen = {key: size for key, size in dataset.cameras.items() if any(key in e.videos for e in episodes)}
-    problems.sort(key=lambda problem: problem.severity != "error")
+    problems += _repeats(dataset, fingerprints)
+    seen = {}
+    for key, declared in dataset.cameras.items():
+        if first := next((episode.videos[key] for episode in episodes if key in episode.videos), None):
+            height, width = seen[key] = first.size() or declared
+            if seen[key] != declared:
+                problems.append(Problem("warning", f"{dataset.path}: {key} is {width}×{height}, not as declared."))
+    problems.sort(key=lambda problem: (problem.severity != "error", problem.episode is not None))
     readable = replace(dataset, episodes=episodes, cameras=seen, problems=(), tags=None)
     return Inspection(readable, shapes, tuple(problems), fingerprints)
 
@@ -104,8 +110,7 @@ def usable(source: Source, *, skip_broken: bool, cameras: Collection[str] | None
         dataset = replace(dataset, cameras={key: dataset.cameras[key] for key in cameras}, optional=frozenset())
     found = inspect(dataset, decode=skip_broken)
     errors = [problem for problem in found.problems if problem.severity == "error"]
-    named = "".join(f"\n  {problem.message}" for problem in errors[:5])
-    named += f"\n  ... and {len(errors) - 5:,} more, which `stairwise inspect` lists." if len(errors) > 5 else ""
+    named = _first_few(errors)
     if errors and not skip_broken:
         raise InputError(f"{dataset.path} has broken parts. Repair them, or pass --skip-broken.{named}")
     lost = {problem.camera for problem in errors if problem.episode is None}
@@ -118,10 +123,24 @@ def usable(source: Source, *, skip_broken: bool, cameras: Collection[str] | None
         parts = [f"camera {key}" for key in dataset.cameras if key in lost]
         parts += [f"{len(broken):,} episode(s): {listing(broken)}"] if broken else []
         say(f"{dataset.path}: dropped {' and '.join(parts) or 'what cannot be read'}.{named}")
+    if warnings := [problem for problem in found.problems if problem.severity == "warning"]:
+        say(f"{dataset.path} has warnings:{_first_few(warnings)}")
     whole = {key: size for key, size in found.dataset.cameras.items() if all(key in e.videos for e in episodes)}
     if patchy := [key for key in found.dataset.cameras if key not in whole]:
         say(f"{dataset.path}: left out {listing(patchy)}, which only some episodes have. See --cameras.")
     return replace(found.dataset, episodes=episodes, cameras=whole)
+
+
+def _first_few(problems: list[Problem], most: int = 4) -> str:
+    rest = [f"... and {len(problems) - most:,} more, which `stairwise inspect` lists."] if len(problems) > most else []
+    return "".join(f"\n  {line}" for line in [*(problem.message for problem in problems[:most]), *rest])
+
+
+def _repeats(dataset: Dataset, fingerprints: dict[int, str]) -> Iterator[Problem]:
+    first: dict[str, int] = {}
+    if repeats := [number for number, own in fingerprints.items() if first.setdefault(own, number) != number]:
+        which = f"{len(repeats):,} episode(s) repeat an earlier one's actions and states: {listing(repeats)}"
+        yield Problem("warning", f"{dataset.path}: {which}.")
 
 
 def _has_file(episode: Episode, camera: str) -> bool:
@@ -165,8 +184,8 @@ class _Check:
         needed = [k for k in columns if k in (ACTION, STATE, ENVIRONMENT) or k.startswith(BOXES)]
         self.shapes = tuple((key, columns[key].shape[1:]) for key in sorted(needed))
         for key in needed:
-            rows = columns[key].reshape(len(columns[key]), -1)
-            if len(rows) != length or rows.dtype == object:
+            rows = columns[key].reshape(len(columns[key]), np.prod(columns[key].shape[1:], dtype=int))
+            if len(rows) != length or rows.dtype == object or not rows.size:
                 self._report("error", f"{file} has {length} actions but not as many numeric rows of {key}")
             elif not (finite := np.isfinite(rows).all(1)).all():
                 self._report("error", f"{file} has NaN or infinity in {key}, first at frame {finite.argmin()}")
@@ -186,6 +205,8 @@ class _Check:
                 return False
             if count < length:
                 raise InputError(f"is short: it has {count} frames for {length} actions")
+            if count > length + 1:
+                self._refuse_misaligned(frames, columns)
             if count > length:
                 self._report("warning", f"{frames.file}: {key} has {count} frames for {length} actions", key)
             if self.decode:
@@ -197,6 +218,14 @@ class _Check:
             self._report("error", f"{frames.file}: {key} {error}", key)
             return False
         return True
+
+    def _refuse_misaligned(self, frames: Frames, columns: Columns) -> None:
+        """Frames are paired with rows in order. With frames to spare, that is right only if the clocks agree."""
+        if (rate := frames.rate()) and abs(rate / self.fps - 1) > 0.01:
+            raise InputError(f"runs at {rate:.4g} fps, but the actions at {self.fps:g}")
+        start = columns["timestamp"][0].item() if "timestamp" in columns else 0
+        if rate and start * rate > 1.5:
+            raise InputError(f"starts {start:.3g} s before the actions do")
 
     def _report(self, severity: Any, message: str, camera: str | None = None) -> None:
         number = self.episode.number

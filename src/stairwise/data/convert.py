@@ -53,8 +53,6 @@ def convert(
     header = Header(rate, first.cameras, merger.names, first.robot, codecs)
     job = ["convert", version, header, merger.identity]
     with output_folder(out, job, marker=INFO, force=force, sources=[dataset.path for dataset in datasets]):
-        for problem in (problem for dataset in opened for problem in dataset.problems if problem.severity == "warning"):
-            say(problem.message)
         writer = Writer(out, header, version)
         episodes = [replace(e, columns=partial(merger.columns, d, e)) for d in datasets for e in d.episodes]
         writer.extend(track(episodes[writer.count :], "Converting", len(episodes) - writer.count))
@@ -107,9 +105,11 @@ class _Merger:
                     (fingerprint(columns), episode.setup, [v.identity() for v in episode.videos.values()])
                 )
                 for key, rows in columns.items():
-                    counts[_Column(key, rows.shape[1:], rows.dtype == object)] += len(rows) == episode.length
+                    counts[_Column(key, rows.shape[1:], rows.dtype == object)] += (
+                        len(rows) == episode.length and rows.size > 0
+                    )
                     self._types[key] = np.promote_types(self._types.get(key, rows.dtype), rows.dtype)
-            _check_alike(first, dataset)
+            _check_alike(datasets, dataset)
         self._tagged = any(episode.setup for dataset in datasets for episode in dataset.episodes)
         self._objects = {
             key: objects
@@ -121,7 +121,7 @@ class _Merger:
         self._kept = [column.key for column in plain if counts[column] == len(self.identity)]
         if dropped := sorted({column.key for column in plain} - set(self._kept)):
             say(f"Left out, since not every episode has them in one shape: {listing(dropped)}.")
-        self.names = {key: first.names[key] for key in self._kept if key in first.names}
+        self.names = {key: d.names[key] for d in reversed(datasets) for key in self._kept if key in d.names}
         self.names |= {key: column_names(objects) for key, objects in self._objects.items()}
 
     def columns(self, dataset: Dataset, episode: Episode) -> Columns:
@@ -136,8 +136,9 @@ class _Merger:
         return columns | ({TASK: source[TASK]} if len(source.get(TASK, ())) == length else {})
 
 
-def _check_alike(first: Dataset, other: Dataset) -> None:
+def _check_alike(datasets: Sequence[Dataset], other: Dataset) -> None:
     """Refuse to merge recordings of different robots or rigs."""
+    first = datasets[0]
     if other.cameras.keys() != first.cameras.keys():
         raise InputError(
             f"{other.path} has the cameras {listing(other.cameras)}, but {first.path} has {listing(first.cameras)}. "
@@ -147,5 +148,6 @@ def _check_alike(first: Dataset, other: Dataset) -> None:
         if (height, width) != first.cameras[key]:
             say(f"{other.path}: {key} is resized from {width}×{height} to match {first.path}.")
     for key in (ACTION, STATE):
-        if difference := first.differs_from(other, key):
+        named = next((dataset for dataset in datasets if key in dataset.names), first)
+        if difference := named.differs_from(other, key):
             raise InputError(f"{difference} They cannot be merged.")

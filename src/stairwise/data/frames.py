@@ -25,7 +25,7 @@ def resize(image: np.ndarray, size: Size | None) -> np.ndarray:
 def is_picture(name: str, shape: Sequence[int]) -> bool:
     """Whether an array of (frames, ...) holds colour or grey pictures, with channels first or last."""
     channels = len(shape) == 4 and (shape[3] in (1, 3, 4) or shape[1] in (1, 3))
-    return channels and not re.search("depth|segmentation|mask|point", name, re.IGNORECASE)
+    return channels and not re.search("depth|segmentation|mask|point_?cloud", name, re.IGNORECASE)
 
 
 def picture_size(shape: Sequence[int]) -> Size:
@@ -88,6 +88,10 @@ class Frames(ABC):
         """Something JSON-like that changes whenever the frames may have."""
         stat = self.file.stat()
         return str(self.file.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, self.part
+
+    def rate(self) -> float | None:
+        """Frames a second, if the frames carry their own times."""
+        return None
 
     def size(self) -> Size | None:
         """Of the first frame, or None if there is none to be read."""

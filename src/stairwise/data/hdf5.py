@@ -14,8 +14,9 @@ import numpy as np
 from stairwise.data.dataset import Columns, Dataset, Episode, Problem, as_column, natural_order
 from stairwise.data.frames import Frames, Size, StoredImages, as_rgb, decode_image, is_picture
 from stairwise.data.keys import ACTION, ENVIRONMENT, STATE, TASK, image_key
-from stairwise.errors import InputError
+from stairwise.errors import InputError, listing
 
+_MOST_GROUPS = 100
 _PROPRIOCEPTION = (r"qpos", r"robot\d_(eef_pos|eef_quat|gripper_qpos)", r"ee_states|gripper_states", r"(?!object).*")
 """What makes up the robot's state in ALOHA, robomimic and LIBERO, and failing those. The first to match is used."""
 
@@ -26,6 +27,7 @@ class _Contents:
 
     format: str = ""
     fps: float | None = None
+    left_out: set[str] = field(default_factory=set)
     episodes: list[Episode] = field(default_factory=list)
 
 
@@ -46,6 +48,8 @@ def open_hdf5(path: Path, files: list[Path]) -> Dataset:
     episodes = [episode for held in contents for episode in held.episodes]
     if len({episode.number for episode in episodes}) < len(episodes):
         episodes = [replace(episode, number=number) for number, episode in enumerate(episodes)]
+    if left_out := sorted({name for held in contents for name in held.left_out}):
+        problems.append(Problem("warning", f"{path}: left out {listing(left_out)}: not vectors or colour cameras."))
     rates = {held.fps for held in contents}
     fps = rates.pop() if len(rates) == 1 else None
     return Dataset(path, contents[0].format, fps, cameras, episodes, problems=tuple(problems))
@@ -76,7 +80,9 @@ def _index(file: Path, root: h5py.File, cameras: dict[str, Size]) -> _Contents:
     top = _members(root)
     if "action" in top:
         task = _text(root.attrs.get("task", root.attrs.get("language_instruction", "")))
-        return _Contents("aloha-hdf5", _rate(dict(root.attrs)), [_episode(file, root, file.stem, task, cameras)])
+        contents = _Contents("aloha-hdf5", _rate(dict(root.attrs)))
+        contents.episodes.append(_episode(file, root, file.stem, task, cameras, contents.left_out))
+        return contents
     demos = {name: group for name, group in _members(top.get("data")).items() if isinstance(group, h5py.Group)}
     if not demos:
         raise InputError("has neither data/demo_N groups (robomimic, LIBERO) nor an action array (ALOHA)")
@@ -87,11 +93,13 @@ def _index(file: Path, root: h5py.File, cameras: dict[str, Size]) -> _Contents:
     for name in sorted(demos, key=natural_order):
         own = _text(_json(demos[name].attrs.get("ep_meta")).get("lang", ""))
         text = own or task or _text(setting.get("env_name", notes.get("env", "")))
-        contents.episodes.append(_episode(file, demos[name], name, text, cameras))
+        contents.episodes.append(_episode(file, demos[name], name, text, cameras, contents.left_out))
     return contents
 
 
-def _episode(file: Path, group: h5py.Group, name: str, task: str, cameras: dict[str, Size]) -> Episode:
+def _episode(
+    file: Path, group: h5py.Group, name: str, task: str, cameras: dict[str, Size], left_out: set[str]
+) -> Episode:
     videos: dict[str, Frames] = {}
     for key, array in _observations(group):
         encoded = array.parent.name.endswith("/images") and array.ndim in (1, 2)
@@ -101,6 +109,8 @@ def _episode(file: Path, group: h5py.Group, name: str, task: str, cameras: dict[
             frames = videos[image_key(key)] = StoredImages(file, array.name, partial(_array, file, array.name), decode)
             if image_key(key) not in cameras and (size := frames.size()):
                 cameras[image_key(key)] = size
+        elif not _is_vector(array):
+            left_out.add(key)
     number = int((re.findall(r"\d+", name) or [0])[-1])
     stated = group.attrs.get("num_samples")
     length = int(stated) if isinstance(stated, int | np.integer) else None
@@ -108,11 +118,15 @@ def _episode(file: Path, group: h5py.Group, name: str, task: str, cameras: dict[
 
 
 def _observations(group: h5py.Group) -> Iterator[tuple[str, h5py.Dataset]]:
+    """Every array under `obs` or `observations`, named by its path with dots. ALOHA's `images` is left out of names."""
     members = _members(group)
-    observed = _members(members.get("obs", members.get("observations")))
-    for key, member in (observed | _members(observed.get("images"))).items():
-        if isinstance(member, h5py.Dataset) and member.ndim:
-            yield key, member
+    pending = [("", members.get("obs", members.get("observations")))]
+    for prefix, parent in pending:
+        for name, member in _members(parent).items():
+            if isinstance(member, h5py.Dataset):
+                yield from [(prefix + name, member)] if member.ndim else []
+            elif len(pending) < _MOST_GROUPS:
+                pending.append(("" if prefix + name == "images" else f"{prefix}{name}.", member))
 
 
 def _array(file: Path, name: str) -> Any:
@@ -129,6 +143,8 @@ def _columns(file: Path, name: str, task: str) -> Columns:
         columns[ACTION] = columns.pop("actions")
     length = len(columns.get(ACTION, ()))
     columns = {key: rows for key, rows in columns.items() if len(rows) == length}
+    if "base_action" in columns:  # Mobile ALOHA's wheels.
+        columns[ACTION] = np.hstack([columns[ACTION], columns.pop("base_action")])
     for pattern in _PROPRIOCEPTION:
         if parts := [observed.pop(key) for key in sorted(observed) if re.fullmatch(pattern, key)]:
             shortest = min(map(len, parts))

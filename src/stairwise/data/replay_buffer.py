@@ -95,23 +95,24 @@ class _Buffer:
         self.vectors = {name: a for name, a in arrays.items() if a.ndim <= 3 and np.prod(a.shape[1:]) <= 4096}
         robots = (name.removesuffix(f"_{_POSE[0]}") for name in self.vectors)
         self.robots = [robot for robot in robots if all(f"{robot}_{part}" in self.vectors for part in _POSE)]
-        self._stored = {name: self._chunks_stored(name) for name in (*self.pictures, ACTION)}
+        # A writer may leave out a chunk of zeros, so only arrays that are never all zeros are held to have every one.
+        never_zero = (ACTION, "state", "obs", *(f"{robot}_eef_pos" for robot in self.robots))
+        self._stored = {name: self._chunks_stored(name) for name in (*self.pictures, *never_zero)}
         self._loaded: Columns = {}
         self._lock = threading.Lock()
 
-    def absent(self, name: str, start: int, stop: int) -> float:
-        """The share of these rows whose chunks are not stored. zarr reads such rows as zeros, without a word."""
+    def lacks_chunk(self, name: str, start: int, stop: int) -> bool:
+        """Whether a chunk of these rows is not stored. zarr would read it as zeros, without a word."""
         array = (self.pictures | self.vectors)[name]
         rows = (array.shards or array.chunks)[0]
-        chunks = range(start // rows, -(-stop // rows))
-        return sum(chunk not in self._stored[name] for chunk in chunks) / max(len(chunks), 1)
+        return any(chunk not in self._stored[name] for chunk in range(start // rows, -(-stop // rows)))
 
     def columns(self, start: int, stop: int) -> Columns:
         with self._lock, _reading("has an array that cannot be decoded"):
             self._loaded = self._loaded or {name: as_column(array) for name, array in self.vectors.items()}
         rows = {name: values[start:stop] for name, values in self._loaded.items()}
-        if ACTION in rows and self.absent(ACTION, start, stop):
-            raise InputError("lacks a chunk of data/action")
+        if lost := [name for name in rows if name in self._stored and self.lacks_chunk(name, start, stop)]:
+            raise InputError(f"lacks a chunk of data/{lost[0]}")
         columns = {ACTION: rows.pop(ACTION)} if ACTION in rows else {}
         if len({len(values) for values in rows.values()}) > 1:
             raise InputError("has arrays that end before this episode does")
@@ -154,9 +155,11 @@ class _Pictures(StoredImages):
         self._buffer, self._name, self._start, self._stop = buffer, name, start, stop
 
     def count(self) -> int:
-        if self._buffer.absent(self._name, self._start, self._stop) > 0.5:
-            raise InputError("lacks most of its chunks")
-        return max(min(self._stop, self._buffer.pictures[self._name].shape[0]) - self._start, 0)
+        stop = min(self._stop, self._buffer.pictures[self._name].shape[0])
+        # The very first frame may be black, and so not stored.
+        if self._buffer.lacks_chunk(self._name, max(self._start, 1), stop):
+            raise InputError("lacks a chunk")
+        return max(stop - self._start, 0)
 
     def items(self, start: int, stop: int) -> Iterator[Any]:
         array = self._buffer.pictures[self._name]

@@ -5,6 +5,7 @@ import io
 import json
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -12,7 +13,7 @@ from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-from stairwise.design.factors import loose
+from stairwise.design.factors import Setup, loose
 from stairwise.errors import InputError
 from stairwise.files import read_bytes, write_text
 
@@ -43,16 +44,36 @@ class Spelling:
         return self._first.setdefault(loose(name), name)
 
 
+class SetupSpelling:
+    """The same for the factors of setups, and for each factor's values."""
+
+    def __init__(self, known: Iterable[Setup] = ()) -> None:
+        self._factors = Spelling()
+        self._values: dict[str, Spelling] = defaultdict(Spelling)
+        for setup in known:
+            self(setup)
+
+    def __call__(self, setup: Setup) -> dict[str, str]:
+        return {self._factors(factor): self._values[loose(factor)](value) for factor, value in setup.items()}
+
+
 def read_rows(path: Path, is_header: Callable[[Collection[str]], bool], needs: str) -> list[Row]:
-    """The rows under the first line that `is_header` accepts. `needs` describes that line in an error."""
-    for lines in _readings(path):
+    """The rows under the first line that `is_header` accepts, from every sheet that has one.
+
+    `needs` describes that line in an error.
+    """
+    tables = []
+    for place, lines in _readings(path):
         try:
-            for _, cells in islice(lines, _HEADER_WITHIN):
-                header = [loose(cell) for cell in cells]
-                if is_header(header):
-                    return list(_rows(path, header, lines))
+            headers = ([loose(cell) for cell in cells] for _, cells in islice(lines, _HEADER_WITHIN))
+            if header := next(filter(is_header, headers), None):
+                tables.append(list(_rows(place, header, lines)))
         except csv.Error:
             continue
+        if tables and path.suffix.lower() not in _WORKBOOKS:
+            break
+    if tables:
+        return [row for table in tables for row in table]
     raise InputError(f"{path}: found no table whose header has {needs}. Add that row above the data, and check quotes.")
 
 
@@ -64,12 +85,12 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
     write_text(path, text.getvalue())
 
 
-def _readings(path: Path) -> Iterator[_Lines]:
+def _readings(path: Path) -> Iterator[tuple[str, _Lines]]:
     """Each way to read the file: a workbook's sheets, or the text split by each separator."""
     raw = read_bytes(path, MAX_MEGABYTES)
     try:
         if path.suffix.lower() in _WORKBOOKS:
-            yield from _sheets(raw)
+            yield from _sheets(path, raw)
             return
         text = raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError:
@@ -78,16 +99,19 @@ def _readings(path: Path) -> Iterator[_Lines]:
         raise InputError(f"{path}: cannot be read as a workbook ({error}). Save it again, or as CSV.") from None
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
-        yield ((reader.line_num, [_unquoted(cell.strip()) for cell in cells]) for cells in reader)
+        yield str(path), ((reader.line_num, [_unquoted(cell.strip()) for cell in cells]) for cells in reader)
 
 
-def _sheets(raw: bytes) -> Iterator[_Lines]:
+def _sheets(path: Path, raw: bytes) -> Iterator[tuple[str, _Lines]]:
     if raw.startswith(b"PK") and sum(f.file_size for f in zipfile.ZipFile(io.BytesIO(raw)).filelist) > 2**29:
         raise zipfile.BadZipFile("it unpacks to over 512 MB")
     book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
     for name in book.sheet_names:
         rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-        yield ((number, [_as_typed(cell) for cell in row]) for number, row in enumerate(rows, 1))
+        yield (
+            f"{path}, sheet {name}",
+            ((number, [_as_typed(cell) for cell in row]) for number, row in enumerate(rows, 1)),
+        )
 
 
 def _as_typed(cell: object) -> str:
@@ -98,7 +122,7 @@ def _unquoted(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def _rows(path: Path, header: list[str], lines: _Lines) -> Iterator[Row]:
+def _rows(path: str, header: list[str], lines: _Lines) -> Iterator[Row]:
     named = [name for name in header if name]
     if len(named) > MAX_COLUMNS:
         raise InputError(f"{path}: has {len(named):,} columns, over the limit of {MAX_COLUMNS}.")

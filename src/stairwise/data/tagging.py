@@ -10,8 +10,8 @@ from pathlib import Path
 from stairwise.console import say
 from stairwise.data.checks import Inspection, inspect
 from stairwise.data.sources import Source, open_dataset
-from stairwise.data.spreadsheet import Row, Spelling, read_rows
-from stairwise.data.tags import Tag, match_tags, save_tags
+from stairwise.data.spreadsheet import Row, SetupSpelling, read_rows
+from stairwise.data.tags import Tag, load_tags, match_tags, save_tags
 from stairwise.design import Plan, Setup
 from stairwise.design.factors import TRIAL_COLUMN
 from stairwise.errors import InputError, listing
@@ -35,6 +35,7 @@ def tag(
     table: str | Path | None = None,
     copy_from: Source | None = None,
     force: bool = False,
+    clear: bool = False,
 ) -> Tagged:
     """Give episodes their setups, in a small file beside the data. The data itself is not touched.
 
@@ -43,32 +44,33 @@ def tag(
         table: a spreadsheet with a column of episodes or ranges, and a column for each factor.
         copy_from: a tagged dataset that holds the same recordings, under any numbers.
         force: replace values that episodes already have. Adding new ones needs no force.
+        clear: discard the earlier tags first.
     """
     if [plan, table, copy_from].count(None) != 2:
         raise InputError("Say where the setups come from, with one of --plan, --csv and --from.")
     dataset = open_dataset(source)
     if dataset.tags is None:
         raise InputError(f"{dataset.path}: was not opened from a path, so there is nowhere to keep its tags.")
-    found = _survey(dataset)
-    if not force and (
-        unread := [p for p in found.problems if p.severity == "error" and str(dataset.tags) in p.message]
-    ):
-        raise InputError(f"{unread[0].message} To start again, pass --force.")
+    earlier = [] if clear else load_tags(dataset.tags)
+    found = _survey(replace(dataset, tags=None) if clear else dataset)
     listed = [episode.number for episode in dataset.episodes]
     if plan is not None:
         setups = _from_plan(plan, listed, found)
     else:
         setups = _from_table(Path(table), listed) if table is not None else _from_dataset(copy_from or "", found)
-    tags = []
+    # An episode that cannot be read just now keeps its tags for when it is back.
+    present = set(found.fingerprints.values())
+    tags, absent = [], [tag for tag in earlier if tag.values and tag.fingerprint not in present]
+    spelt = SetupSpelling(episode.setup for episode in found.dataset.episodes)
     for episode in found.dataset.episodes:
-        old, new = episode.setup, setups.get(episode.number, {})
+        old, new = episode.setup, spelt(setups.get(episode.number, {}))
         if not force and (changed := [factor for factor in new if old.get(factor, new[factor]) != new[factor]]):
             had = f"{changed[0]} = {old[changed[0]]}, not {new[changed[0]]}"
             raise InputError(f"{dataset.path}: episode {episode.number} already has {had}. Pass --force to change it.")
         tags.append(Tag(episode=episode.number, fingerprint=found.fingerprints[episode.number], values={**old, **new}))
     if not setups.keys() & found.fingerprints.keys():
         raise InputError(f"{dataset.path}: none of its readable episodes would get a setup. Nothing was written.")
-    save_tags(tags, dataset.tags)
+    save_tags(tags + absent, dataset.tags)
     return Tagged(len(tags), sum(bool(tag.values) for tag in tags), dataset.tags)
 
 
@@ -107,12 +109,12 @@ def _episode_columns(header: Collection[str]) -> tuple[str, ...]:
 def _from_table(path: Path, listed: list[int]) -> dict[int, Setup]:
     rows = read_rows(path, lambda h: 0 < len(_episode_columns(h)) < len(set(h) - {""}), "'episode' and a factor")
     setups: dict[int, dict[str, str]] = defaultdict(dict)
-    spellings: dict[str, Spelling] = defaultdict(Spelling)
+    spelt = SetupSpelling()
     known = sorted(listed)
     for row in rows:
         columns = _episode_columns(row.cells)
         cells = ((f, v) for f, v in row.cells.items() if v and f not in columns and not TRIAL_COLUMN.fullmatch(f))
-        values = {factor: spellings[factor](value) for factor, value in cells}
+        values = spelt(dict(cells))
         for number in _numbers(row, "-".join(filter(None, (row.cells[name] for name in columns))), known):
             for factor, value in values.items():
                 if setups[number].setdefault(factor, value) != value:

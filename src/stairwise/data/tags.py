@@ -38,6 +38,10 @@ def fingerprint(columns: Columns) -> str:
     return content.hexdigest()[:24]
 
 
+def load_tags(path: Path) -> list[Tag]:
+    return read_json(_TagsFile, path).episodes if path.is_file() else []
+
+
 def save_tags(tags: list[Tag], path: Path) -> None:
     write_text(path, _TagsFile(episodes=tags).model_dump_json(indent=1) + "\n")
 
@@ -47,9 +51,10 @@ def match_tags(tags: list[Tag], fingerprints: Mapping[int, str]) -> tuple[dict[i
     stored = defaultdict(list)
     for tag in tags:
         stored[tag.fingerprint].append(tag.values)
-    then = {tag.episode: tag for tag in tags}
+    present = set(fingerprints.values())
+    then = {tag.episode: tag for tag in tags if tag.fingerprint in present}
     # Twins, with the same actions and states, can be told apart only while no episode has moved.
-    unmoved = all(fingerprints.get(tag.episode) == tag.fingerprint for tag in tags)
+    unmoved = all(fingerprints.get(tag.episode) == tag.fingerprint for tag in tags if tag.fingerprint in present)
     setups: dict[int, Setup] = {}
     twins = []
     for number, own in fingerprints.items():
@@ -60,7 +65,6 @@ def match_tags(tags: list[Tag], fingerprints: Mapping[int, str]) -> tuple[dict[i
             setups[number] = candidates[0]
         else:
             twins.append(number)
-    present = set(fingerprints.values())
     findings = {
         "tagged episode(s) are gone or changed; they were numbered": [
             tag.episode for tag in tags if tag.values and tag.fingerprint not in present
@@ -83,7 +87,7 @@ def tagged_setups(dataset: Dataset, fingerprints: Mapping[int, str]) -> tuple[di
         advice = f"editing left its tags behind in {old}. Run: stairwise tag {dataset.path} --from {old}"
         return {}, [Problem("warning", f"{dataset.path}: {advice}")] if (old / "meta" / path.name).is_file() else []
     try:
-        setups, mismatches = match_tags(read_json(_TagsFile, path).episodes, fingerprints)
+        setups, mismatches = match_tags(load_tags(path), fingerprints)
     except InputError as error:
         return {}, [Problem("error", str(error))]
     return setups, [Problem("warning", f"{path}: {mismatch}.") for mismatch in mismatches]

@@ -76,6 +76,11 @@ class Video(Frames):
                         return
             raise InputError(f"frame {start + done} is missing or damaged")
 
+    def rate(self) -> float | None:
+        with self.open() as container:
+            times, unit = self._timestamps(container), container.streams.video[0].time_base
+        return float((len(times) - 1) / ((times[-1] - times[0]) * unit)) if unit and len(set(times)) > 1 else None
+
     def codec(self) -> Codec | None:
         """The codec, if it is one that Stairwise can also write."""
         with self.open() as container:

@@ -11,10 +11,9 @@ from stairwise.data.checks import Inspection
 from stairwise.data.dataset import Dataset, Episode
 from stairwise.data.keys import ACTION, TASK, short_name
 from stairwise.errors import InputError, listing
-from stairwise.files import write_text
 from stairwise.parallel import in_threads
 from stairwise.report.grids import coverage_grids
-from stairwise.report.pages import render
+from stairwise.report.pages import write_page
 
 _EPISODES, _THUMBNAILS, _THUMBNAIL_HEIGHT = 24, 6, 96
 _LINES, _POINTS, _PROBLEMS = 32, 150, 500
@@ -49,13 +48,12 @@ def facts(found: Inspection) -> list[tuple[str, str]]:
 def write_dataset_page(found: Inspection, path: str | Path) -> None:
     """Show episodes with problems first, then others spread evenly over the dataset."""
     dataset = found.dataset
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{path}: the page's name must end in .html.")
     troubled = {problem.episode for problem in found.problems}
     chosen = [e for e in dataset.episodes if e.number in troubled][: _EPISODES // 2]
     rest = [e for e in dataset.episodes if e.number not in {episode.number for episode in chosen}]
     chosen += rest[:: max(-(-len(rest) // (_EPISODES - len(chosen))), 1)]
-    page = render(
+    write_page(
+        path,
         "dataset.html",
         dataset=dataset,
         facts=facts(found),
@@ -64,7 +62,6 @@ def write_dataset_page(found: Inspection, path: str | Path) -> None:
         grids=coverage_grids(found.coverage),
         episodes=list(in_threads(lambda episode: _show(dataset, episode), chosen)),
     )
-    write_text(Path(path), page)
 
 
 def _show(dataset: Dataset, episode: Episode) -> _Shown:

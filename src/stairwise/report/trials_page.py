@@ -4,9 +4,8 @@ from itertools import combinations
 from pathlib import Path
 
 from stairwise.analysis.summary import Comparison, PolicySummary, Summary
-from stairwise.files import write_text
 from stairwise.report.grids import Cell, Grid, drawable
-from stairwise.report.pages import render
+from stairwise.report.pages import write_page
 
 _LEVEL = 0.05
 _TESTS = {"mcnemar": "McNemar's exact test, same starts", "fisher": "Fisher's exact test"}
@@ -24,7 +23,8 @@ def verdict(summary: Summary, comparison: Comparison) -> str:
 
 def write_report(summary: Summary, path: str | Path) -> None:
     factors = drawable(summary.factors)
-    page = render(
+    write_page(
+        path,
         "report.html",
         policies=list(summary.policies.values()),
         verdicts=[verdict(summary, comparison) for comparison in summary.comparisons],
@@ -32,7 +32,6 @@ def write_report(summary: Summary, path: str | Path) -> None:
         left_out=[factor for factor in summary.factors if factor not in factors],
         grids={name: _pair_grids(policy, factors) for name, policy in summary.policies.items()},
     )
-    write_text(Path(path), page)
 
 
 def _pair_grids(policy: PolicySummary, factors: dict[str, list[str]]) -> list[Grid]:

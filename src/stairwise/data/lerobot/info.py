@@ -3,7 +3,9 @@
 import glob
 import math
 import re
-from pathlib import Path
+from collections.abc import Iterator
+from itertools import zip_longest
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -18,6 +20,7 @@ STAGING = "unfinished"
 
 BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index")
 
+_NUMBERS = ("episode_index", "episode_chunk", "chunk_index", "file_index")
 _PLACEHOLDER = re.compile(r"\{(\w+)(:0?\dd)?\}")
 
 
@@ -84,9 +87,17 @@ def fill(root: Path, template: str | None, **fields: int | str) -> Path:
     return inside(root, _PLACEHOLDER.sub(value, template))
 
 
-def matching(root: Path, template: str | None, **fields: str) -> list[Path]:
-    """The files that fit a template with any numbers in it, in order."""
-    numbers = dict.fromkeys(("episode_index", "episode_chunk", "chunk_index", "file_index"), 0)
-    fill(root, template, **numbers, **fields)  # Refuses a template that leaves the dataset.
-    pattern = _PLACEHOLDER.sub(lambda match: glob.escape(fields.get(match[1], "")) or "[0-9]*", template or "")
-    return sorted(root.glob(pattern), key=lambda file: natural_order(str(file)))
+def matching(root: Path, template: str | None, **fields: str) -> Iterator[tuple[dict[str, int], Path]]:
+    """The files that fit a template exactly, in order, each with the numbers that its path fills in."""
+    fill(root, template, **dict.fromkeys(_NUMBERS, 0), **fields)  # Refuses a template that leaves the dataset.
+    wildcard, pattern, numbered = "", "", []
+    # Splitting gives the text before each placeholder, its name and its format.
+    parts = _PLACEHOLDER.split(PureWindowsPath(template or "").as_posix())
+    for text, name in zip_longest(parts[::3], parts[1::3]):
+        text += fields.get(name, "")
+        wildcard += glob.escape(text) + "*" * (name in _NUMBERS)
+        pattern += re.escape(text) + r"(\d+)" * (name in _NUMBERS)
+        numbered += [name] * (name in _NUMBERS)
+    for file in sorted(root.glob(wildcard), key=lambda file: natural_order(str(file))):
+        if match := re.fullmatch(pattern, file.relative_to(root).as_posix()):
+            yield dict(zip(numbered, map(int, match.groups()), strict=True)), file

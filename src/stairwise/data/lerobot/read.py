@@ -1,7 +1,6 @@
 """The index of a LeRobot dataset. Episodes are found by their number, never by their position."""
 
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, partial
@@ -111,8 +110,7 @@ class _IndexV2(_Index):
 
     def _files(self, template: str | None, **fields: str) -> dict[int, Path]:
         """The files that fit a template, by episode, in any chunk folder: some writers get the chunk wrong."""
-        found = ((re.findall(r"\d+", file.stem), file) for file in matching(self.root, template, **fields))
-        return {int(digits[-1]): file for digits, file in found if digits}
+        return {numbers.get("episode_index", 0): file for numbers, file in matching(self.root, template, **fields)}
 
     def _lines(self, name: str, key: str, value: str) -> Iterator[dict[str, Any]]:
         file = self.root / "meta" / f"{name}.jsonl"
@@ -145,7 +143,8 @@ class _IndexV3(_Index):
     def entries(self, tables: Tables) -> Iterator[_Entry]:
         cameras = self.cameras("video")
         keys = ("episode_index", "length", *(f"data{s}{i}_index" for s in "/_" for i in ("chunk", "file")))
-        keys += tuple(f"videos/{c}/{k}" for c in cameras for k in ("chunk_index", "file_index", "from_timestamp"))
+        video_keys = ("chunk_index", "file_index", "from_timestamp", "to_timestamp")
+        keys += tuple(f"videos/{camera}/{key}" for camera in cameras for key in video_keys)
         path = cache(partial(fill, self.root))
         entries: dict[int, _Entry] = {}
         for file in sorted(self.root.glob("meta/episodes/*/*.parquet")):
@@ -177,7 +176,7 @@ class _IndexV3(_Index):
     def _salvage(self, entries: dict[int, _Entry], tables: Tables) -> None:
         """Add the episodes that are in the data files but not in the index, which LeRobot writes last."""
         unlisted = []
-        for file in matching(self.root, self.info.data_path):
+        for _, file in matching(self.root, self.info.data_path):
             try:
                 found = [_Entry(number, length, file, {}) for number, length in tables.lengths(file).items()]
             except InputError as error:
@@ -191,10 +190,12 @@ class _IndexV3(_Index):
             lengths = [entries[number].length or 0 for number in takewhile(entries.__contains__, count())]
             for key in self.cameras("video"):
                 for number, (file, start) in enumerate(place_videos(self.root, self.info, key, lengths)):
-                    entries[number].videos.setdefault(key, self._video(file, start, lengths[number]))
+                    entries[number].videos.setdefault(
+                        key, self._video(file, start, start + lengths[number] / self.info.fps)
+                    )
 
-    def _video(self, file: Path, start: float, length: int) -> Video:
-        return Video(file, (start - 0.5 / self.info.fps, start + (length - 0.5) / self.info.fps))
+    def _video(self, file: Path, start: float, end: float) -> Video:
+        return Video(file, (start - 0.5 / self.info.fps, end - 0.5 / self.info.fps))
 
     def _entry(self, row: dict[str, Any], cameras: list[str], path: Any) -> _Entry:
         def place(prefix: str) -> dict[str, int]:
@@ -204,5 +205,7 @@ class _IndexV3(_Index):
         length, videos = int(row["length"]), {}
         for key in cameras:
             file = path(self.info.video_path, video_key=key, **place(f"videos/{key}"))
-            videos[key] = self._video(file, float(row[f"videos/{key}/from_timestamp"]), length)
+            start = float(row[f"videos/{key}/from_timestamp"])
+            end = float(row.get(f"videos/{key}/to_timestamp") or start + length / self.info.fps)
+            videos[key] = self._video(file, start, end)
         return _Entry(int(row["episode_index"]), length, path(self.info.data_path, **place("data")), videos)

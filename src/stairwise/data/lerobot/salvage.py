@@ -12,10 +12,16 @@ def place_videos(root: Path, info: Info, camera: str, lengths: list[int]) -> Ite
     """Each episode's video file and start time, for as long as there is no doubt.
 
     LeRobot appends episodes in order, so with every length from episode 0 on, the frames can be counted off.
-    A file must end where an episode does. If one does not, nothing in it or after it is trusted.
+    A file must end where an episode does. Nothing is trusted from a file that does not, or after a missing one.
     """
-    pending = iter(lengths)
-    for file in matching(root, info.video_path, video_key=camera):
+    pending, expected = iter(lengths), {(0, 0)}
+    for numbers, file in matching(root, info.video_path, video_key=camera):
+        chunk, number = numbers.get("chunk_index", 0), numbers.get("file_index", 0)
+        if (chunk, number) not in expected:
+            return
+        expected = {(chunk, number + 1)}
+        if (number + 1) % info.chunks_size == 0:
+            expected |= {(chunk + 1, 0), (chunk + 1, number + 1)}
         try:
             frames = Video(file).count()
         except InputError:

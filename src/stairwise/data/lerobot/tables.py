@@ -59,7 +59,7 @@ class Tables:
             parts = [v for k, v in columns.items() if (k == short or k.startswith(f"{key}.")) and v.dtype != object]
             if key not in columns and parts:
                 columns[key] = np.hstack([part.reshape(len(part), -1) for part in parts])
-        return {key: array for key, array in columns.items() if key not in BOOKKEEPING}
+        return {key: array for key, array in columns.items() if key not in BOOKKEEPING or key == "timestamp"}
 
     def lengths(self, file: Path) -> dict[int, int]:
         """The number of rows of each episode in a shared file."""
@@ -72,9 +72,13 @@ class Tables:
         return rows[camera].to_pylist() if camera in rows.column_names else []
 
     def decode(self, stored: Any) -> np.ndarray:
-        """An image is stored as its bytes, or as {bytes, path} with one of the two filled in."""
+        """An image is stored as its bytes, as its path, or as {bytes, path} with one of the two filled in."""
         if isinstance(stored, dict):
-            stored = stored.get("bytes") or inside(self._root, stored.get("path") or "").read_bytes()
+            stored = stored.get("bytes") or stored.get("path")
+        if isinstance(stored, str):
+            stored = inside(self._root, stored).read_bytes()
+        if not isinstance(stored, bytes):
+            raise InputError("holds something that is not an image")
         return decode_image(stored)
 
     def _rows(self, file: Path, episode: int, keys: tuple[str, ...]) -> pa.Table:
