@@ -21,7 +21,7 @@ def test_only_the_same_job_carries_on(tmp_path):
     assert not is_finished(tmp_path)
     with pytest.raises(InputError, match="different command"):
         run(tmp_path, job="b")
-    assert run(tmp_path) == ["half"]
+    assert run(tmp_path, force=True) == ["half"]
     assert is_finished(tmp_path)
 
 

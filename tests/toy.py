@@ -1,4 +1,4 @@
-"""A task that takes seconds to learn: say where the red, or the named, square is."""
+"""A task that takes seconds to learn: say how far the red, or the named, square is from the blue one."""
 
 import numpy as np
 
@@ -7,14 +7,14 @@ from stairwise.data.dataset import Dataset, Episode
 from stairwise.data.frames import StoredImages
 
 CAMERA, SIDE = "observation.images.top", 32
-COLOURS = {"red": (220, 30, 30), "green": (30, 200, 30)}
+COLOURS = {"red": (220, 30, 30), "green": (30, 200, 30), "hand": (30, 30, 220)}
 
 
 def scene(rng):
-    """An image with two squares, and their boxes in pixels."""
+    """An image with three squares, and their boxes in pixels."""
     while True:
-        corners = rng.integers(2, SIDE - 8, (2, 2))
-        if np.abs(corners[0] - corners[1]).max() > 7:
+        corners = rng.integers(2, SIDE - 8, (3, 2))
+        if np.abs(corners - np.roll(corners, 1, 0)).max(1).min() > 7:
             break
     image = np.full((SIDE, SIDE, 3), 128, np.uint8)
     for (x, y), colour in zip(corners, COLOURS.values(), strict=True):
@@ -26,6 +26,10 @@ def centre(box):
     return (box[:2] + box[2:]) / 2 / SIDE
 
 
+def reach(boxes, target):
+    return centre(boxes[target]) - centre(boxes["hand"])
+
+
 def squares(folder, episodes=300, named=False, camera=CAMERA, seed=0):
     """The dataset, held in memory. `folder` only gives it a path, and the frame cache something to watch."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -34,7 +38,7 @@ def squares(folder, episodes=300, named=False, camera=CAMERA, seed=0):
         image, boxes = scene(rng)
         target = list(COLOURS)[number % 2 * named]
         row = {
-            "action": centre(boxes[target]),
+            "action": reach(boxes, target),
             "observation.state": rng.normal(size=3),
             boxes_key: np.concatenate([[*box / SIDE, *centre(box)] for box in boxes.values()]),
         }
@@ -62,11 +66,11 @@ def observe(rng, target="red"):
     """A fresh observation that tells any policy what it needs, with the right action and the boxes."""
     image, boxes = scene(rng)
     observation = {CAMERA: image, "observation.state": rng.normal(size=3), "goal.top": image, "target": target}
-    return observation | {"task": f"point at the {target} square"}, centre(boxes[target]), boxes
+    return observation | {"task": f"point at the {target} square"}, reach(boxes, target), boxes
 
 
 def error_of(policy, targets=("red",), count=30):
-    """The median error on fresh scenes. Always guessing the middle gives 0.17."""
+    """The median error on fresh scenes. Never moving gives about 0.3."""
     rng, errors = np.random.default_rng(99), []
     for number in range(count):
         observation, truth, _ = observe(rng, targets[number % len(targets)])

@@ -23,7 +23,7 @@ preset, rng = replace(PRESETS["bc"]["small"], pixels=224), np.random.default_rng
 architecture = preset.architecture.model_copy(update={"history": int(sys.argv[2]), "horizon": 16, "execute": 1})
 rates, began = {}, time.perf_counter()
 dataset = usable(sys.argv[1], skip_broken=False)
-demos = Demonstrations(dataset, signature_of(dataset, preset))
+demos = Demonstrations(dataset, signature_of([dataset], preset))
 sampler = PolicySampler(demos, np.arange(dataset.frames), Model(demos.signature, architecture))
 for epoch in ("cold", "warm"):
     for _ in range(dataset.frames // 32):

@@ -58,7 +58,7 @@ def _contents(folder: Path) -> list[Path]:
 def _prepare(folder: Path, job: str, marker: str, force: bool) -> None:
     note = folder / UNFINISHED
     held = _contents(folder)
-    resuming = note.exists() and json.loads(note.read_bytes())["job"] == job and not force
+    resuming = note.exists() and json.loads(note.read_bytes())["job"] == job
     if held and not resuming:
         if not note.exists() and not (folder / marker).exists():
             raise InputError(f"{folder}: holds other files, which are never replaced. Choose a new folder.")

@@ -25,10 +25,10 @@ def cores() -> int:
     return int(cpu_count())
 
 
-def in_threads(function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
+def in_threads(function: Callable[[A], B], items: Iterable[A], ahead: int | None = None) -> Iterator[B]:
     """For work that releases the interpreter lock, such as video coding."""
     with ThreadPoolExecutor(cores()) as pool:
-        yield from _ordered(pool, function, items, ahead=2 * cores())
+        yield from _ordered(pool, function, items, ahead or 2 * cores())
 
 
 def in_processes(function: Callable[[A], B], items: Iterable[A], workers: int | None = None) -> Iterator[B]:

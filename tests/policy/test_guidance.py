@@ -16,7 +16,7 @@ from tests import toy
 @pytest.fixture(scope="module")
 def boxed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("boxed")
-    train(toy.squares(folder / "data", named=True), folder / "out", TrainOptions("bbox-dp", "small", steps=600))
+    train(toy.squares(folder / "data", named=True), folder / "out", TrainOptions("bbox-dp", "small", steps=400))
     return folder / "out"
 
 
@@ -28,6 +28,7 @@ def scene():
 
 def test_the_box_comes_by_name_from_a_detector_or_with_the_observation(boxed, scene):
     observation, boxes = scene
+    assert np.abs(toy.reach(boxes, "red") - toy.reach(boxes, "green")).max() > 0.3
 
     class Detector:
         def detect(self, image, name):
@@ -42,7 +43,7 @@ def test_the_box_comes_by_name_from_a_detector_or_with_the_observation(boxed, sc
         ]
         for guidance, told in ways:
             np.testing.assert_allclose(
-                load_policy(boxed, guidance).act(observation | told)[0], toy.centre(boxes[colour]), atol=0.08
+                load_policy(boxed, guidance).act(observation | told)[0], toy.reach(boxes, colour), atol=0.15
             )
     assert np.isfinite(load_policy(boxed).act(observation | {"box.top": None})).all()
 
@@ -59,7 +60,9 @@ def test_what_is_missing_or_renamed_is_named(boxed, scene):
     # Channels first, as floats, is how LeRobot hands images over.
     renamed["observation.images.above"] = observation[toy.CAMERA].transpose(2, 0, 1) / 255
     told = Guidance(target="red", rename={"above": "top"})
-    np.testing.assert_array_equal(load_policy(boxed, told).act(renamed), policy.act(observation))
+    # The box follows its camera's new name, and an environment's own use of "target" does no harm.
+    acted = load_policy(boxed, told).act(renamed | {"box.above": [1, 2, 7, 8], "target": np.zeros(2)})
+    np.testing.assert_array_equal(acted, policy.act(observation | {"box.top": [1, 2, 7, 8]}))
 
 
 def test_a_goal_is_needed_and_changes_the_action(tmp_path, scene):

@@ -30,10 +30,10 @@ def test_the_mask_names_what_matters_and_what_does_not(tmp_path, rows):
     states = np.random.default_rng(0).normal(size=(100, 20, 6))
     actions = np.stack([states[..., 4] * states[..., 2], np.sin(states[..., 2])], -1)
     names = {"observation.state": ("lamp", "cloth", "cube", "clock", "hand", "radio")}
-    options = TrainOptions("diffusion", "small", rows, steps=600, head="regression", history=1, horizon=1)
+    options = TrainOptions("diffusion", "small", rows, steps=600, head="regression", horizon=1, batch=64)
     train(toy.vectors(tmp_path / "data", actions, states, names), tmp_path / "out", options)
     attention = read_card(tmp_path / "out").attention
-    assert {name for name, weight in attention.items() if weight > 0.5} == {"state cube", "state hand"}
+    assert min(attention.pop("state cube"), attention.pop("state hand")) > 1.5 and max(attention.values()) < 0.67
 
 
 def as_matrix(pose):

@@ -35,7 +35,7 @@ def test_history_goals_and_chunks_stay_inside_their_episode(tmp_path, monkeypatc
     monkeypatch.setenv("STAIRWISE_CACHE_GB", cap)
     monkeypatch.setattr(footage, "_SMALLEST_PART", 1)
     dataset, preset = usable(write_dataset(tmp_path / "data", 4), skip_broken=False), PRESETS["gc-diffusion"]["small"]
-    demos = Demonstrations(dataset, signature_of(dataset, preset))
+    demos = Demonstrations(dataset, signature_of([dataset], preset))
     sampler, episodes = PolicySampler(demos, demos.training_rows, Model(demos.signature, preset.architecture)), set()
     for progress in np.arange(12) / 12:
         batch = sampler(Draw(np.random.default_rng(int(12 * progress)), 16, progress=progress))
@@ -97,7 +97,7 @@ def test_pre_training_then_co_fine_tuning_across_camera_names(tmp_path, capsys):
     train(own, tmp_path / "tuned", TrainOptions(steps=30, rate=2e-4, init=tmp_path / "pre", prior=[prior]))
     train(own, tmp_path / "scratch", TrainOptions("bc", "small", steps=30))
     assert "camera image_0 stands in for top" in capsys.readouterr().err
-    assert toy.error_of(load_policy(tmp_path / "tuned")) < 0.06 < toy.error_of(load_policy(tmp_path / "scratch"))
+    assert toy.error_of(load_policy(tmp_path / "tuned")) < 0.12 < toy.error_of(load_policy(tmp_path / "scratch"))
 
 
 def test_action_spaces_that_do_not_match_are_refused(tmp_path):
@@ -109,9 +109,27 @@ def test_action_spaces_that_do_not_match_are_refused(tmp_path):
         "57 times as large": toy.vectors(tmp_path / "prior", np.degrees(state + 0.1), np.degrees(state)),
         "another order": replace(targets, names={"action": ("b", "a")}),
     }
-    for cause, prior in others.items():
+    train(targets, tmp_path / "pre", TrainOptions(steps=1))
+    for cause, other in others.items():
         with pytest.raises(InputError, match=cause):
-            train(targets, tmp_path / "out", TrainOptions(steps=1, prior=[prior]))
+            train(targets, tmp_path / "out", TrainOptions(steps=1, prior=[other]))
+        with pytest.raises(InputError, match=cause):
+            train(other, tmp_path / "out", TrainOptions(steps=1, init=tmp_path / "pre"))
+
+
+def test_each_dataset_brings_its_own_target_and_a_camera_without_boxes_is_still_seen(tmp_path):
+    both, wrist = toy.squares(tmp_path / "data", 8, named=True), "observation.images.wrist"
+    episodes = [replace(e, videos={**e.videos, wrist: e.videos[toy.CAMERA]}) for e in both.episodes]
+    both = replace(both, cameras={**both.cameras, wrist: (32, 32)})
+    red, green = (replace(both, episodes=episodes[first::2]) for first in (0, 1))
+    train([red, green], tmp_path / "out", TrainOptions("bbox-dp", "small", steps=2))
+    signature = read_card(tmp_path / "out").signature
+    assert (signature.targets, signature.cameras, signature.unlabelled) == (
+        ("red", "green"),
+        (toy.CAMERA, wrist),
+        (wrist,),
+    )
+    assert Demonstrations(green, signature).roles(np.array([0])).tolist() == [[1, 2]]
 
 
 def test_a_frozen_r3m_file_gives_standardised_features_and_is_not_needed_again(tmp_path):

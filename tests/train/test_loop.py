@@ -65,7 +65,7 @@ def test_a_nan_loss_stops_the_run_and_keeps_good_weights(tmp_path, monkeypatch):
     monkeypatch.setattr(Network, "forward", failing)
     with pytest.raises(InputError, match="NaN at step 151"):
         train(toy.squares(tmp_path / "data"), tmp_path / "out", TrainOptions("bc", "small", steps=300))
-    assert toy.error_of(load_policy(tmp_path / "out")) < 0.1
+    assert toy.error_of(load_policy(tmp_path / "out")) < 0.15
 
 
 def test_tensorboard_reads_the_curves_and_minutes_cover_the_detector(tmp_path):

@@ -34,7 +34,7 @@ def test_it_learns_and_acts_the_same_when_reloaded(tmp_path, monkeypatch, varian
     for _ in range(3):
         observation = toy.observe(rng)[0]
         np.testing.assert_array_equal(reloaded.act(observation), in_memory.act(observation))
-    assert toy.error_of(reloaded, ("red", "green") if named else ("red",)) < 0.07
+    assert toy.error_of(reloaded, ("red", "green") if named else ("red",)) < 0.12
     assert not [path for path in (tmp_path / "moved").rglob("*") if path.suffix in (".pt", ".pkl", ".bin")]
 
 

@@ -107,6 +107,11 @@ def as_column(array: Any) -> np.ndarray:
     return rows[:, None] if rows.ndim == 1 else rows
 
 
+def first_text(columns: Columns, key: str) -> str:
+    """A text column's value in an episode's first frame, or "" if there is none."""
+    return str(columns[key][0]) if len(columns.get(key, ())) and columns[key].dtype == object else ""
+
+
 def natural_order(name: str) -> list[str]:
     """A sort key that puts demo_2 before demo_10."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]

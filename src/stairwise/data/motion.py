@@ -27,7 +27,8 @@ def idle_start(columns: Columns) -> int:
     elif np.abs(action[0]).ravel()[:-1].max(initial=0) > _STILL * np.abs(action).max():
         # With no state to go by, a steady command may be a steady speed. Only zeros (but for a gripper) are idle.
         return 0
-    return int(moved.argmax())
+    # A single stray reading is not the start of a movement.
+    return int((moved[:-2] & moved[1:-1] & moved[2:]).argmax()) if len(moved) > 2 else 0
 
 
 def frozen_stretch(thumbnails: Iterable[np.ndarray], columns: Columns, shortest: int) -> range | None:

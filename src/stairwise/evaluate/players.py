@@ -8,13 +8,16 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
+
 from stairwise.analysis.trials import Details
 from stairwise.console import track
+from stairwise.data.keys import image_key
 from stairwise.errors import InputError
 from stairwise.evaluate.rollout import Act, one_by_one
 from stairwise.parallel import cores, in_processes
 from stairwise.policy.card import WEIGHTS, Card, read_card
-from stairwise.policy.interface import Guidance, Policy
+from stairwise.policy.interface import Guidance, Observation, Policy
 
 if TYPE_CHECKING:
     from stairwise.policy.model import Model
@@ -48,11 +51,16 @@ class ObjectPlayer(Player):
     """Any Python object that fits `Policy`. It has one state, so it plays one episode at a time, in this process."""
 
     policy: Policy
+    guidance: Guidance
     name: str = "policy"
     group = 1
 
     def policies(self, arenas: Sequence[Any], seeds: Sequence[int]) -> tuple[Sequence[Policy], Act]:
-        return [self.policy], one_by_one
+        return [self.policy], self._act
+
+    def _act(self, policies: Sequence[Policy], observations: Sequence[Observation]) -> list[np.ndarray]:
+        cameras = [key for key in observations[0] if key.startswith(image_key(""))]
+        return one_by_one(policies, [self.guidance.applied_to(observation, cameras) for observation in observations])
 
     def workers(self) -> int:
         return 1
@@ -67,7 +75,11 @@ class CheckpointPlayer(Player):
         with (folder / WEIGHTS).open("rb") as weights:
             self._weights = hashlib.file_digest(weights, "sha256").hexdigest()[:24]
         # A small network runs faster on all the cores, beside the simulators, than on one accelerator.
-        self._device = device or ("cpu" if self.card.size == "small" else None)
+        self._device = device or "cpu"
+        if device is None and self.card.size != "small":
+            from stairwise.policy.devices import pick_device
+
+            self._device = pick_device().type
 
     def policies(self, arenas: Sequence[Any], seeds: Sequence[int]) -> tuple[Sequence[Policy], Any]:
         from stairwise.policy.learned import LearnedPolicy, act_together  # Only workers need torch.
@@ -86,7 +98,7 @@ class CheckpointPlayer(Player):
 
 def player_for(policy: str | Path | Policy, name: str | None, guidance: Guidance | None, device: str | None) -> Player:
     player = (
-        ObjectPlayer(policy)
+        ObjectPlayer(policy, guidance or Guidance())
         if isinstance(policy, Policy)
         else CheckpointPlayer(Path(policy), guidance or Guidance(), device)
     )

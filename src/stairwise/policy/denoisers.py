@@ -82,7 +82,6 @@ class UNet(nn.Module):
 
     def __init__(self, features: int, shape: tuple[int, int], channels: tuple[int, ...]) -> None:
         super().__init__()
-        self.levels = len(channels)
         widths = [pair for a, b in pairwise((shape[1], *channels)) for pair in ((a, b), (b, b))]
         widths += [(channels[-1], channels[-1])] * 2
         widths += [pair for a, b in pairwise(channels[::-1]) for pair in ((2 * a, b), (b, b))]
@@ -95,7 +94,7 @@ class UNet(nn.Module):
         self.time_film, self.film = nn.Linear(128, sum(self.films), bias=False), nn.Linear(features, sum(self.films))
 
     def condition(self, features: Tensor, times: Tensor) -> Tensor:
-        angles = times[..., None] * torch.logspace(0, -4, 64, device=times.device)
+        angles = times[..., None] * 1e-4 ** (torch.arange(64, device=times.device) / 63)
         return self.film(features)[:, None] + self.time_film(self.time(torch.cat([angles.sin(), angles.cos()], -1)))
 
     def forward(self, chunks: Tensor, condition: Tensor) -> Tensor:

@@ -6,6 +6,8 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from stairwise.data.keys import TARGET, TASK, box_key, goal_key, image_key, short_name
+
 Observation = Mapping[str, Any]
 """Arrays by key: `observation.state`, and (height, width, 3) uint8 RGB under each camera's key.
 
@@ -45,3 +47,16 @@ class Guidance:
     goal: Mapping[str, np.ndarray] = field(default_factory=dict)
     detector: Detector | None = None
     rename: Mapping[str, str] = field(default_factory=dict)
+
+    def applied_to(self, observation: Observation, cameras: Sequence[str]) -> dict[str, Any]:
+        """The observation under the policy's names for `cameras`, with the guidance that it does not itself give."""
+        told: dict[str, Any] = {key: text for key, text in ((TARGET, self.target), (TASK, self.task)) if text}
+        told |= {goal_key(name or cameras[0]): image for name, image in self.goal.items() if name or cameras}
+        # An environment may use these two keys for something other than words.
+        told |= {k: v for k, v in observation.items() if k not in (TARGET, TASK) or isinstance(v, str)}
+        keys, moved = {short_name(key): key for key in cameras}, {}
+        for now, trained in self.rename.items():
+            sources = (image_key(short_name(now)), now, goal_key(now), box_key(now))
+            places = (*[keys.get(short_name(trained), trained)] * 2, goal_key(trained), box_key(trained))
+            moved |= {place: told[source] for source, place in zip(sources, places, strict=True) if source in told}
+        return told | moved

@@ -1,14 +1,17 @@
 """TransMASK: a constant, learned matrix between the features and the head."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
-_GAIN = 20.0
-"""Logits are the parameters times this, so that they move further than a weight does in the same steps."""
+_START_AND_GAIN = {"softmax": (1.0, 80.0), "sparsemax": (0.1, 12.0)}
+"""For each kind of row: the lead that its own feature starts with, and the factor from parameters to logits.
+
+The small lead keeps the rows from all being the same row. The factor lets the mask move faster than the
+head, which would otherwise learn to ignore a feature itself and leave the mask nothing to show.
+"""
 
 
 def sparsemax(logits: Tensor) -> Tensor:
@@ -25,9 +28,7 @@ class TransMask(nn.Module):
     def __init__(self, features: int, rows: str) -> None:
         super().__init__()
         self.sparse = rows == "sparsemax"
-        # Each row starts with half its weight on its own feature. Uniform rows would all be the same row.
-        lead = 0.5 if self.sparse else math.log(max(features - 1, 1))
-        self.gain = 1.0 if self.sparse else _GAIN
+        lead, self.gain = _START_AND_GAIN[rows]
         self.logits = nn.Parameter(torch.eye(features) * lead / self.gain)
 
     def matrix(self) -> Tensor:

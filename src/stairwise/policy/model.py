@@ -59,7 +59,8 @@ class Model(nn.Module):
         """
         seen = {}
         if self.detector:
-            seen["boxes"] = self.detector.detect(images).take_along_dim(roles[:, None, :, None], 2)
+            boxes = self.detector.detect(images).take_along_dim(roles[:, None, :, None], 2)
+            seen["boxes"] = boxes * boxes.new_tensor(self.signature.has_boxes)[:, None, None]
         if self.frozen:
             seen["features"] = self.frozen(to_planes(images))[1].reshape(len(images), -1).float()
         return seen

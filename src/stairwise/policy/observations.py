@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from stairwise.data.frames import as_rgb, resize
-from stairwise.data.keys import TARGET, TASK, box_key, goal_key, short_name
+from stairwise.data.keys import TARGET, TASK, box_key, goal_key
 from stairwise.errors import InputError, listing
 from stairwise.policy.interface import Detector, Guidance, Observation
 from stairwise.policy.model import Model
@@ -17,13 +17,7 @@ def read_observation(model: Model, observation: Observation, guidance: Guidance)
     `given` is the target's box in each camera, or NaN where the model's own detector is to find it.
     """
     signature, vision = model.signature, model.architecture.vision
-    renames = {short_name(old): short_name(new) for old, new in guidance.rename.items()}
-    cameras = {short_name(key): key for key in signature.cameras}
-    observed = dict(observation) | {
-        cameras[renames[short_name(key)]]: value
-        for key, value in observation.items()
-        if renames.get(short_name(key)) in cameras
-    }
+    observed = guidance.applied_to(observation, signature.cameras)
     if missing := [key for key in (*signature.state, *signature.cameras) if key not in observed]:
         raise InputError(
             f"The policy needs {listing(missing)}, but the observation has {listing(observation)}. "
@@ -32,20 +26,21 @@ def read_observation(model: Model, observation: Observation, guidance: Guidance)
     vectors = (_vector(observed[key], key, names) for key, names in signature.state.items())
     step = {"state": np.concatenate([np.empty(0, np.float32), *vectors])}
     views = [as_rgb(np.asarray(observed[key])) for key in signature.cameras]
-    target = observed.get(TARGET) or guidance.target or (signature.targets[0] if len(signature.targets) == 1 else "")
+    target = observed.get(TARGET) or (signature.targets[0] if len(signature.targets) == 1 else "")
     if views:
         step["images"] = np.stack([resize(view, signature.image_size) for view in views])
     if signature.objects:
         step |= _boxes(model, observed, views, target, guidance.detector)
     if vision and vision.goal:
-        goals = {goal_key(name or signature.cameras[0]): image for name, image in guidance.goal.items()} | observed
-        if missing := [goal_key(key) for key in signature.cameras if goal_key(key) not in goals]:
+        if missing := [goal_key(key) for key in signature.cameras if goal_key(key) not in observed]:
             raise InputError(
                 f"The policy needs a goal image: pass --goal, or put {listing(missing)} in the observation."
             )
-        step["goal"] = np.stack([resize(as_rgb(np.asarray(goals[goal_key(k)])), signature.image_size) for k in cameras])
+        step["goal"] = np.stack(
+            [resize(as_rgb(np.asarray(observed[goal_key(k)])), signature.image_size) for k in signature.cameras]
+        )
     if model.text:
-        task = observed.get(TASK) or guidance.task or signature.instructions.get(target)
+        task = observed.get(TASK) or signature.instructions.get(target)
         if not task:
             known = listing(filter(None, signature.instructions))
             raise InputError(f"The policy needs an instruction: pass --task, or --target with one of {known}.")

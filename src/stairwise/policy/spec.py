@@ -20,8 +20,11 @@ class Signature(Record):
         poses: where each tool pose (position, then two rows of the rotation) starts in the action and in the state.
             Such an action is learned in the frame of the present pose.
         objects: what the detector finds.
+        unlabelled: cameras that had no boxes. Their pixels are used, but nothing is detected in them.
         targets: those of the objects that the policy can be told to act on.
         instructions: the task text that went with each target in training, under "" if there was no target.
+        action_kind, action_spread: what other data must be like to be trained on with this. The spread is each
+            dimension's deviation.
     """
 
     cameras: tuple[str, ...]
@@ -32,13 +35,21 @@ class Signature(Record):
     anchors: tuple[int | None, ...]
     poses: tuple[tuple[int, int], ...] = ()
     objects: tuple[str, ...] = ()
+    unlabelled: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
     instructions: dict[str, str] = {}  # noqa: RUF012
+    action_kind: str | None = None
+    action_spread: tuple[float, ...] = ()
     fps: float | None = None
 
     @property
     def state_names(self) -> list[str]:
         return [name for names in self.state.values() for name in names]
+
+    @property
+    def has_boxes(self) -> list[bool]:
+        """For each camera."""
+        return [camera not in self.unlabelled for camera in self.cameras]
 
     def roles(self, target: str = "target") -> list[str]:
         """The objects whose boxes the network sees: the target, if there is one, then those that never are."""

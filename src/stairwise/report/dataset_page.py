@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from stairwise.data.checks import Inspection
-from stairwise.data.dataset import Dataset, Episode
+from stairwise.data.dataset import Dataset, Episode, first_text
 from stairwise.data.keys import ACTION, TASK, short_name
 from stairwise.errors import InputError, listing
 from stairwise.parallel import in_threads
@@ -85,4 +85,4 @@ def _show(dataset: Dataset, episode: Episode) -> _Shown:
                 f"{names[index] if index < len(names) else index}: {low[index]:.3g} to {low[index] + span[index]:.3g}"
             )
             lines[label] = " ".join(f"{x:.3f},{y:.2f}" for x, y in zip(times, heights, strict=True))
-    return _Shown(episode, str(columns[TASK][0]) if len(columns.get(TASK, ())) else "", strips, lines)
+    return _Shown(episode, first_text(columns, TASK), strips, lines)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stairwise.data.boxes import FIELDS, boxes_by_name
-from stairwise.data.dataset import Columns, Dataset
+from stairwise.data.dataset import Columns, Dataset, first_text
 from stairwise.data.keys import ACTION, TARGET, TASK, boxes_key
 from stairwise.data.motion import idle_start
 from stairwise.errors import InputError, listing
@@ -82,7 +82,7 @@ class Demonstrations:
         self.labelled[rows] = self.labels[rows].any()
         tasks = columns[TASK].tolist() if len(columns.get(TASK, ())) == length else [""]
         self.text_of[rows] = [self.texts.setdefault(text, len(self.texts)) for text in tasks]
-        target = signature.targets[0] if len(signature.targets) == 1 else str(columns.get(TARGET, [""])[0])
+        target = first_text(columns, TARGET) or (signature.targets[0] if len(signature.targets) == 1 else "")
         if signature.targets and target not in signature.targets:
             raise InputError(f"{place} has the target {target!r}, which is not one of {listing(signature.targets)}.")
         self._roles[index] = [signature.objects.index(name) for name in signature.roles(target)]

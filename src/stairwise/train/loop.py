@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from stairwise.train.learner import Learner, Optimisation
 from stairwise.train.sampling import Arrays, Draw, Sample
 
 RESUME = "resume"
+_AHEAD = 8
 _WARM_UP = 0.04
 _SAVE_SECONDS = 20
 _ESTIMATE_AFTER = 10
@@ -105,7 +107,9 @@ def fit(model: nn.Module, sample: Sample, stage: Stage, held_out: Sample | None 
         save_at = time.monotonic() + max(_SAVE_SECONDS, 30 * (time.monotonic() - before))
 
     # A CPU needs its cores for the network. An accelerator must not wait for batches.
-    batches = (map if cluster.device.type == "cpu" else in_threads)(lambda draw: (draw, sample(draw)), draws())
+    batches = (map if cluster.device.type == "cpu" else partial(in_threads, ahead=_AHEAD))(
+        lambda draw: (draw, sample(draw)), draws()
+    )
     curves = SummaryWriter(
         str(stage.folder / "curves" / stage.name), purge_step=first_step, write_to_disk=cluster.leads
     )
@@ -142,6 +146,8 @@ def _prepared(model: nn.Module, stage: Stage) -> Callable[[Arrays, Draw], torch.
     device = stage.cluster.device
     run: Callable[..., torch.Tensor] = stage.cluster.wrap(model.train())
     if stage.compile or (stage.compile is None and device.type == "cuda" and stage.budget.is_long):
+        # Unasked-for compilation must not stop a run on a machine that has no C compiler or no Triton.
+        torch._dynamo.config.suppress_errors = stage.compile is None
         run = torch.compile(run)
     drops_out = any(isinstance(module, nn.Dropout) and module.p for module in model.modules())
     precision = mixed_precision(device)

@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from stairwise.console import say
 from stairwise.data.dataset import Dataset
 from stairwise.errors import InputError, choose
 from stairwise.policy.card import Card
@@ -47,7 +48,9 @@ def choose_recipe(dataset: Dataset, options: TrainOptions, device: torch.device,
         preset = replace(preset, architecture=start.architecture)
     else:
         preset, weights = _with_encoder(_with_parts(preset, options, dataset.fps), options, name)
-    settings = preset.optimisation
+    settings, vision = preset.optimisation, preset.architecture.vision
+    if vision and vision.pretrained:
+        settings = replace(settings, rate=min(settings.rate, 1e-3), pretrained_rate=0.1)
     settings = replace(settings, batch=options.batch or settings.batch, rate=options.rate or settings.rate)
     # More data takes longer to learn, though far from in proportion.
     longer = min(max(round((dataset.frames / _USUAL_FRAMES) ** 0.5), 1), 4) if size == "small" else 1
@@ -87,7 +90,8 @@ def _with_encoder(preset: Preset, options: TrainOptions, name: str) -> tuple[Pre
     file = Path(options.encoder)
     is_file = file.is_file() or file.suffix in (".pt", ".pth", ".safetensors")
     encoder, weights = read_r3m(file) if is_file else (options.encoder, None)
-    # As in the first paper's R3M baseline, a frozen encoder gets no goal image.
+    if vision.goal and options.frozen:
+        say("A frozen encoder takes no goal image, as in the paper's R3M baseline.")
     preset = preset.seeing(
         encoder=encoder,
         pretrained=True,
@@ -95,5 +99,4 @@ def _with_encoder(preset: Preset, options: TrainOptions, name: str) -> tuple[Pre
         frozen=options.frozen,
         goal=vision.goal and not options.frozen,
     )
-    rates = replace(preset.optimisation, rate=min(preset.optimisation.rate, 1e-3), pretrained_rate=0.1)
-    return replace(preset, pixels=_PRETRAINED_PIXELS, square=True, optimisation=rates), weights
+    return replace(preset, pixels=_PRETRAINED_PIXELS, square=True), weights

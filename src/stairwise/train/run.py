@@ -15,7 +15,7 @@ from stairwise.console import say
 from stairwise.data.dataset import Dataset
 from stairwise.data.sources import Source
 from stairwise.design import Coverage
-from stairwise.errors import InputError, listing
+from stairwise.errors import InputError
 from stairwise.files import digest
 from stairwise.jobs import output_folder
 from stairwise.policy.card import CARD, Card, read_card
@@ -31,7 +31,7 @@ from stairwise.train.options import TrainOptions
 from stairwise.train.perception import perceive, train_detector
 from stairwise.train.recipe import Recipe, choose_recipe
 from stairwise.train.sampling import Mixture, PolicySampler
-from stairwise.train.signature import check_fit, signature_of
+from stairwise.train.signature import check_fit, continued, signature_of
 from stairwise.train.validation import Validation, validate
 
 _CALIBRATION_ROWS = 20_000
@@ -57,12 +57,18 @@ def train(
     cluster = Cluster(options.device)
     own, prior = open_corpus([sources] if isinstance(sources, str | Path | Dataset) else sources, options)
     recipe = choose_recipe(own[0], options, cluster.device, read_card(options.init) if options.init else None)
-    model = _model(own[0], recipe, options).place(cluster.device)
+    model = _model(own + prior, recipe, options).place(cluster.device)
     for dataset in (*own[1:], *prior):
-        check_fit(dataset, model.signature, str(own[0].path), like=own[0])
+        check_fit(dataset, model.signature, str(own[0].path))
     corpus = [Demonstrations(dataset, model.signature, options.trim_idle, dataset is own[0]) for dataset in own + prior]
     content = [[demos.actions.sum(dtype=float), demos.starts[-1], demos.labels.sum(dtype=float)] for demos in corpus]
-    job = ["train", replace(options, prior=()), model.signature, model.architecture, digest(content)]
+    job = [
+        "train",
+        replace(options, prior=(), compile=None, device=None),
+        model.signature,
+        model.architecture,
+        digest(content),
+    ]
     inputs = [dataset.path for dataset in own + prior] + ([options.init] if options.init else [])
     with output_folder(out, job, marker=CARD, force=force, sources=inputs) if cluster.leads else nullcontext():
         cluster.agree(0)
@@ -85,26 +91,14 @@ def train(
     return result
 
 
-def _model(dataset: Dataset, recipe: Recipe, options: TrainOptions) -> Model:
-    """A new model for the dataset, or the one to fine-tune under the dataset's camera names."""
+def _model(datasets: Sequence[Dataset], recipe: Recipe, options: TrainOptions) -> Model:
     torch.manual_seed(options.seed)
     if options.init:
         model = load_model(options.init)
-        old = model.signature
-        check_fit(dataset, old, str(options.init))
-        new = signature_of(dataset, recipe.preset, list(old.state), options.target)
-        if len(new.cameras) != len(old.cameras) or not set(new.objects) <= set(old.objects):
-            has = f"the cameras {listing(old.cameras)}" + (
-                f" and objects {listing(old.objects)}" if old.objects else ""
-            )
-            raise InputError(f"{dataset.path} does not fit {options.init}, which has {has}. See --cameras.")
-        spare = (key for key in new.cameras if key not in old.cameras)
-        cameras = tuple(key if key in new.cameras else next(spare) for key in old.cameras)
-        kept = {key: getattr(old, key) for key in ("image_size", "anchors", "poses", "objects", "targets")}
-        model.signature = new.model_copy(update=kept | {"cameras": cameras, "state": new.state if old.state else {}})
+        model.signature = continued(model.signature, datasets, recipe.preset, options.target, str(options.init))
         return model
     architecture, weights = recipe.preset.architecture, recipe.encoder_weights
-    signature = signature_of(dataset, recipe.preset, options.state, options.target)
+    signature = signature_of(datasets, recipe.preset, options.state, options.target)
     text = TextEncoder(architecture.vision.text) if architecture.vision and architecture.vision.text else None
     model = Model(signature, architecture, text, download=weights is None)
     if weights:

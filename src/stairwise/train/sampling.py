@@ -131,7 +131,8 @@ class DetectorSampler(_Sampler):
     def _views(self, draw: Draw) -> Views:
         rows, part = self.pick(draw)
         assert part
-        return Views(part[rows], self.demos.labels[rows])
+        cameras = self.demos.signature.has_boxes
+        return Views(*(array.compress(cameras, 1) for array in (part[rows], self.demos.labels[rows])))
 
 
 def _rarity(setups: list[Setup]) -> np.ndarray:

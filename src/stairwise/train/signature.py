@@ -1,11 +1,13 @@
 """Reading what a policy's inputs and outputs must be from its training data."""
 
 from collections.abc import Sequence
+from typing import NoReturn
 
 import numpy as np
 
+from stairwise.console import say
 from stairwise.data.boxes import object_names
-from stairwise.data.dataset import Dataset
+from stairwise.data.dataset import Dataset, first_text
 from stairwise.data.frames import Size
 from stairwise.data.keys import ACTION, ENVIRONMENT, STATE, TARGET, TASK, boxes_key, short_name
 from stairwise.data.poses import POSE_FIELDS
@@ -23,19 +25,23 @@ def labelled_objects(dataset: Dataset) -> tuple[str, ...]:
 
 
 def signature_of(
-    dataset: Dataset, preset: Preset, state_keys: Sequence[str] | None = None, target: str | None = None
+    datasets: Sequence[Dataset], preset: Preset, state_keys: Sequence[str] | None = None, target: str | None = None
 ) -> Signature:
-    """
+    """The first dataset decides the inputs and outputs, and all of them the objects and targets.
+
     Args:
         state_keys: the columns that make up the state. By default it is the robot's own.
         target: the object to mark, where the episodes name none.
     """
-    glance, architecture = _Glance(dataset), preset.architecture
-    cameras, objects = tuple(dataset.cameras), labelled_objects(dataset) if architecture.needs_boxes else ()
-    if architecture.needs_boxes and not objects:
-        raise InputError(f"{dataset.path}: has no boxes, which this policy needs. Try --policy diffusion.")
+    dataset, architecture = datasets[0], preset.architecture
+    glance, cameras, objects = _Glance(dataset), tuple(dataset.cameras), tuple[str, ...]()
     if architecture.needs_boxes:
-        cameras = tuple(camera for camera in cameras if boxes_key(camera) in dataset.names)
+        if not labelled_objects(dataset):
+            raise InputError(f"{dataset.path}: has no boxes, which this policy needs. Try --policy diffusion.")
+        objects = tuple(dict.fromkeys(name for own in datasets for name in labelled_objects(own)))
+        if not architecture.vision and (bare := [key for key in cameras if boxes_key(key) not in dataset.names]):
+            say(f"Left out {listing(bare)}: this policy sees only boxes, and there are none for it.")
+            cameras = tuple(camera for camera in cameras if camera not in bare)
     # What a simulator knows of its objects is no input for a policy that has eyes.
     usual = [key for key in ((STATE,) if cameras else (STATE, ENVIRONMENT)) if key in glance.numeric]
     keys = [choose(glance.numeric, key, f"column of {dataset.path}") for key in state_keys or usual]
@@ -47,7 +53,7 @@ def signature_of(
     anchors, poses = glance.relations(keys)
     if not architecture.state and not poses and set(anchors) == {None}:
         state = {}
-    instructions = _instructions(dataset) if objects or (architecture.vision and architecture.vision.text) else {}
+    instructions = _instructions(datasets) if objects or (architecture.vision and architecture.vision.text) else {}
     targets = [name for name in instructions if name] if objects else []
     if objects and not targets and (target or (architecture.vision and architecture.vision.mark)):
         targets = [target or objects[0]]
@@ -63,36 +69,64 @@ def signature_of(
         anchors=anchors,
         poses=poses,
         objects=objects,
+        unlabelled=tuple(key for key in cameras if objects and boxes_key(key) not in dataset.names),
         targets=tuple(name for name in objects if name in targets),
         instructions=instructions,
+        action_kind=glance.action_kind(),
+        action_spread=tuple(glance.rows(ACTION).std(0).tolist()),
         fps=dataset.fps,
     )
 
 
-def check_fit(dataset: Dataset, signature: Signature, source: str, like: Dataset | None = None) -> None:
+def continued(
+    old: Signature, datasets: Sequence[Dataset], preset: Preset, target: str | None, source: str
+) -> Signature:
+    """The signature of a checkpoint that is fine-tuned: its own shape, under the new data's names."""
+    check_fit(datasets[0], old, source)
+    new = signature_of(datasets, preset, list(old.state), target or (old.targets[0] if old.targets else None))
+    if len(new.cameras) != len(old.cameras) or not set(new.objects) <= set(old.objects):
+        has = f"the cameras {listing(old.cameras)}" + (
+            f" and the objects {listing(old.objects)}" if old.objects else ""
+        )
+        raise InputError(f"{datasets[0].path} does not fit {source}, which has {has}. See --cameras.")
+    if not set(new.targets) <= set(old.targets):
+        raise InputError(f"{source} acts on {listing(old.targets)}, not on {listing(new.targets)}. Train it anew.")
+    stand_ins = dict(
+        zip(*([k for k in a.cameras if k not in b.cameras] for a, b in ((old, new), (new, old))), strict=True)
+    )
+    for before, now in stand_ins.items():
+        say(f"Camera {short_name(now)} takes the place of {short_name(before)} in {source}. See --rename.")
+    changed: dict[str, object] = {
+        "cameras": tuple(stand_ins.get(key, key) for key in old.cameras),
+        "state": new.state if old.state else {},
+    }
+    changed["unlabelled"] = new.unlabelled
+    changed |= {"actions": new.actions, "recorded_size": new.recorded_size, "fps": new.fps}
+    return old.model_copy(update=changed | {"instructions": old.instructions | new.instructions})
+
+
+def check_fit(dataset: Dataset, signature: Signature, source: str) -> None:
     """Refuse a dataset whose actions or state mean something else than `signature`'s, which came from `source`."""
     glance = _Glance(dataset)
-    mismatch = f"{dataset.path} does not fit {source}:"
+
+    def refuse(cause: str) -> NoReturn:
+        raise InputError(f"{dataset.path} does not fit {source}: {cause}.")
+
     for key, names in {ACTION: signature.actions, **signature.state}.items():
         own = glance.names(key) if key in glance.numeric else ()
-        fix = "Convert one of them to the other's action space." if key == ACTION else "Try --state none."
+        optional = key != ACTION and signature.action_kind == "deltas"
+        fix = "Train both with --state none" if optional else "Convert one of them to match the other"
         if len(own) != len(names):
-            raise InputError(f"{mismatch} its {key} has {len(own)} dimensions, not {len(names)}. {fix}")
+            refuse(f"its {key} has {len(own)} dimensions, not {len(names)}. {fix}")
         if own != names and sorted(own) == sorted(names):
-            raise InputError(f"{mismatch} its {key} is in another order: {listing(own)}, not {listing(names)}. {fix}")
-    if signature.state:
-        kinds = _kind(*glance.relations(list(signature.state))), _kind(signature.anchors, signature.poses)
-        if kinds[0] != kinds[1]:
-            raise InputError(f"{mismatch} its actions are {kinds[0]}, not {kinds[1]}. Convert one of them.")
-    if like:
-        spreads = np.array([own.rows(ACTION).std(0) for own in (glance, _Glance(like))])
-        moving = spreads[:, (spreads > 0).all(0)]
-        if moving.size and not 0.1 < (ratio := np.median(moving[0] / moving[1])) < 10:
-            raise InputError(f"{mismatch} its actions are {ratio:.2g} times as large. Put them in the same units.")
-
-
-def _kind(anchors: Sequence[int | None], poses: Sequence[object]) -> str:
-    return "tool poses" if poses else "deltas" if set(anchors) == {None} else "targets for the state"
+            refuse(f"its {key} is in another order: {listing(own)}, not {listing(names)}. {fix}")
+    kind = glance.action_kind()
+    if kind and signature.action_kind and kind != signature.action_kind:
+        refuse(f"its actions are {kind}, not {signature.action_kind}. Convert one of them")
+    spreads = np.array([glance.rows(ACTION).std(0), signature.action_spread])
+    moving = spreads[:, (spreads > 0).all(0)]
+    if moving.size and not 0.1 < (ratio := np.median(moving[0] / moving[1])) < 10:
+        refuse(f"its actions are {ratio:.2g} times as large. Put them in the same units")
 
 
 class _Glance:
@@ -109,6 +143,13 @@ class _Glance:
     def names(self, key: str) -> tuple[str, ...]:
         given, count = self._dataset.names.get(key, ()), self._episodes[0][key][0].size
         return given if len(given) == count else tuple(f"{short_name(key)}_{i}" for i in range(count))
+
+    def action_kind(self) -> str | None:
+        """In words, or None if there is no state to tell it by."""
+        if STATE not in self.numeric:
+            return None
+        anchors, poses = self.relations([STATE])
+        return "tool poses" if poses else "deltas" if set(anchors) == {None} else "targets for the state"
 
     def relations(self, keys: Sequence[str]) -> tuple[tuple[int | None, ...], tuple[tuple[int, int], ...]]:
         """A signature's `anchors` and `poses`, for a state made of these columns."""
@@ -137,13 +178,11 @@ def _pose_starts(names: Sequence[str]) -> dict[str, int]:
     return {prefix: i for prefix, i in runs if list(names[i : i + len(fields)]) == [prefix + field for field in fields]}
 
 
-def _instructions(dataset: Dataset) -> dict[str, str]:
+def _instructions(datasets: Sequence[Dataset]) -> dict[str, str]:
     """Each target's task text, where it always has the same one."""
     texts: dict[str, set[str]] = {}
-    for episode in dataset.episodes:
-        columns = episode.columns()
-        target, task = (columns[k][0] if k in columns and columns[k].dtype == object else "" for k in (TARGET, TASK))
-        texts.setdefault(target, set()).add(task)
+    for columns in (episode.columns() for dataset in datasets for episode in dataset.episodes):
+        texts.setdefault(first_text(columns, TARGET), set()).add(first_text(columns, TASK))
     return {target: own.pop() if len(own) == 1 else "" for target, own in texts.items()}
 
 
