@@ -17,6 +17,7 @@ ROWS = {
     "infer": policies.infer,
     "latency": policies.latency,
     "train": policies.train_to_success,
+    "closed-loop": policies.closed_loop,
     "pusht": policies.pusht,
     "startup": startup.startup,
 }

@@ -67,28 +67,30 @@ def write():
 
 
 @cache
-def _loading(history):
-    """Samples a second in the first epoch and in a later one: ours, and LeRobot's at each of its settings."""
-    root = _written("default")[0]
-    ours = run_script(
-        sys.executable, "stairwise_load.py", root, history, STAIRWISE_CACHE=str(_scratch() / f"cache{history}")
+def _ours(history, pixels):
+    """Samples a second in the first epoch and in a later one."""
+    cache = str(_scratch() / f"cache-{history}-{pixels}")
+    return run_script(
+        sys.executable, "stairwise_load.py", _written("default")[0], history, pixels, STAIRWISE_CACHE=cache
     )
-    peer = {
-        f"{backend}, {workers} workers": run_script(
-            python_of("lerobot"), "lerobot_load.py", root, history, backend, workers
-        )
-        for backend in ("torchcodec", "pyav")
-        for workers in (0, os.cpu_count())
-    }
-    return ours, {setting: rates for setting, rates in peer.items() if rates}
+
+
+@cache
+def _peer(history):
+    """The same for LeRobot, with and without workers, on the faster of its decoders that loads here."""
+    for backend in ("torchcodec", "pyav"):
+        arguments = (python_of("lerobot"), "lerobot_load.py", _written("default")[0], history, backend)
+        runs = {f"{backend}, {workers} workers": run_script(*arguments, workers) for workers in (0, os.cpu_count())}
+        if all(runs.values()):
+            return runs
 
 
 def _load_row(name, epoch, target):
-    """Two frames a sample, as LeRobot's diffusion policy takes. The ratio with one frame is given too."""
-    best = {history: max(rates[epoch] for rates in _loading(history)[1].values()) for history in (1, 2)}
-    ours, peer = _loading(2)
-    details = {"peer_by_setting": {setting: rates[epoch] for setting, rates in peer.items()}, "video": _frames()[1]}
-    return row(name, ours[epoch], best[2], "samples/s", target, one_frame=_loading(1)[0][epoch] / best[1], **details)
+    """Two frames a sample, as LeRobot's diffusion policy takes, at the size that `train` picks on a CPU."""
+    best = {history: max(rates[epoch] for rates in _peer(history).values()) for history in (1, 2)}
+    others = {"one frame": _ours(1, 96)[epoch] / best[1], "224 pixels": _ours(2, 224)[epoch] / best[2]}
+    details = {"peer_by_setting": {setting: rates[epoch] for setting, rates in _peer(2).items()}, "video": _frames()[1]}
+    return row(name, _ours(2, 96)[epoch], best[2], "samples/s", target, other_ratios=others, **details)
 
 
 def load():

@@ -1,4 +1,4 @@
-"""Rows `infer`, `train` and `pusht`, and `latency`: the time that each small preset takes for a chunk."""
+"""Rows `infer`, `latency`, `train`, `closed-loop` and `pusht`."""
 
 import os
 import statistics
@@ -12,6 +12,7 @@ from benchmarks.row import row
 from examples import pusht as example
 from stairwise.design import make_plan, save_factors
 from stairwise.evaluate.simulated import evaluate
+from stairwise.parallel import in_processes
 from stairwise.policy.checkpoint import load_policy
 from stairwise.sim import TabletopEnv, collect, draw_factors
 from stairwise.train import TrainOptions, train
@@ -81,6 +82,34 @@ def train_to_success():
     best = min(peers.values(), key=lambda peer: (not peer["reached"], peer["seconds"], -peer["success"]))
     details = {"lower_bound": not best["reached"], "success": success, "steps": steps, "peers": peers}
     return row("train", seconds, best["seconds"], "s", 5, lower_is_better=True, **details)
+
+
+def closed_loop():
+    """Success of two small presets on 100 random combinations, from Stair data on five factors of six values."""
+    cases = {
+        "bbox-dp": ("press", {}),
+        "objects": ("pick-place", {"cameras": ("front", "wrist"), "control": "joints"}),
+    }
+    success = dict(zip(cases, in_processes(_closed_loop, cases.items()), strict=True))
+    worst = min(success.values())
+    return {
+        "name": "closed-loop",
+        "ours": worst,
+        "peer": None,
+        "unit": "success",
+        "ratio": None,
+        "target": 0.9,
+        **success,
+    }
+
+
+def _closed_loop(case, seed=1):
+    policy, (task, rig) = case
+    with tempfile.TemporaryDirectory() as folder:
+        space = draw_factors(task, 6, seed)
+        dataset = collect(make_plan(space, "stair", 312), Path(folder, "data"), seed=seed, workers=1, **rig)
+        train(dataset, Path(folder, "out"), TrainOptions(policy, "small", seed=seed, device="cpu"))
+        return statistics.fmean(t.success for t in evaluate(Path(folder, "out"), space, seed=seed, workers=1).trials)
 
 
 def pusht():

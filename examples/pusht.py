@@ -1,7 +1,7 @@
 """Train on Diffusion Policy's Push-T demonstrations, and test in gym-pusht.
 
     pip install '.[sim,formats,pusht]'
-    python examples/pusht.py pusht.zarr --out out/pusht --minutes 20
+    python examples/pusht.py pusht.zarr --out out/pusht
     python examples/pusht.py pusht.zarr --out out/pusht-pixels --minutes 45 --pixels
 
 It shows how to derive a policy's inputs from a dataset without rewriting it, and how to evaluate in
@@ -25,7 +25,7 @@ from stairwise.train import TrainOptions, train
 # The corners of the T's two rectangles in its own frame, in the order in which gym-pusht reports them.
 CORNERS = np.array([[-60, 0], [60, 0], [60, 30], [-60, 30], [-15, 30], [15, 30], [15, 120], [-15, 120]])
 
-MINUTES = 20
+MINUTES = 5
 ENV = "gym_pusht:gym_pusht/PushT-v0"
 KEYPOINTS = GymTask(
     ENV,

@@ -1,4 +1,4 @@
-"""Shuffled training samples a second at 224×168, the largest size that a preset trains at.
+"""Shuffled training samples a second, without augmentation, as the peer has none either.
 
 The first epoch includes opening the dataset, checking it and building the cache.
 """
@@ -19,7 +19,7 @@ from stairwise.train.presets import PRESETS
 from stairwise.train.sampling import Draw, PolicySampler
 from stairwise.train.signature import signature_of
 
-preset, rng = replace(PRESETS["bc"]["small"], pixels=224), np.random.default_rng(0)
+preset, rng = replace(PRESETS["bc"]["small"], pixels=int(sys.argv[3])), np.random.default_rng(0)
 architecture = preset.architecture.model_copy(update={"history": int(sys.argv[2]), "horizon": 16, "execute": 1})
 rates, began = {}, time.perf_counter()
 dataset = usable(sys.argv[1], skip_broken=False)

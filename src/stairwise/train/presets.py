@@ -102,7 +102,7 @@ _GOAL_FULL = (
     )
 )
 
-_INSTRUCTED = replace(_DIFFUSION, steps=3000, box_noise=BoxNoise(jitter=0.006, dropped=0.08, misplaced=0.03)).having(
+_INSTRUCTED = replace(_DIFFUSION, steps=2000, box_noise=BoxNoise(jitter=0.006, dropped=0.08, misplaced=0.03)).having(
     horizon=4, execute=2, head=Head(diffusion=Diffusion(unet=(32, 64), sample_steps=6, draws=4))
 )
 _INSTRUCTED_FULL = replace(
