@@ -53,7 +53,7 @@ class TimmBackbone(Backbone):
             raise InputError(f"timm has no model called {vision.encoder!r}. Try resnet18.a1_in1k.")
         options: dict[str, Any] = {"num_classes": 0, "in_chans": channels}
         if not vision.pretrained:
-            options |= {"norm_layer": partial(nn.GroupNorm, 4), "act_layer": nn.SiLU}
+            options |= {"norm_layer": partial(timm.layers.GroupNorm, num_groups=4), "act_layer": nn.SiLU}
         try:
             config = timm.get_pretrained_cfg(vision.encoder)
             options |= {"img_size": size} if config and config.fixed_input_size else {}
