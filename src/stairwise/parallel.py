@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -36,6 +37,8 @@ def in_processes(function: Callable[[A], B], items: Iterable[A], workers: int | 
     workers = workers or cores()
     if workers == 1:
         return map(function, items)
+    # loky replaces a worker that has grown, as one does on loading PyTorch. No work is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     pool = get_reusable_executor(workers, timeout=120, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
     return _ordered(pool, function, items, ahead=2 * workers)
 

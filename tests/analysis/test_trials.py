@@ -26,6 +26,7 @@ def load(tmp_path, raw):
     "raw",
     [
         CLEAN.encode(),
+        CLEAN.replace("12.5", "1.25E+01").replace(",,", ",n/a,").replace("3,wood", "3,ｗｏｏｄ").encode(),
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace(",", ";").replace(".", ",").encode(),

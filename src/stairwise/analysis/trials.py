@@ -10,7 +10,7 @@ from pydantic import StringConstraints
 
 from stairwise.data.spreadsheet import Row, SetupSpelling, Spelling, read_rows, write_csv
 from stairwise.design import Setup, Step
-from stairwise.design.factors import TRIAL_COLUMN
+from stairwise.design.factors import TRIAL_COLUMN, loose
 from stairwise.errors import InputError
 from stairwise.files import write_text
 from stairwise.stored import Record, read_json
@@ -143,9 +143,11 @@ def _yes_or_no(row: Row, column: str) -> bool:
 
 
 def _seconds(row: Row) -> float | None:
-    text = row.cells.get("seconds", "")
+    text = loose(row.cells.get("seconds", ""))
+    if text in ("", "-", "na", "n/a"):
+        return None
     # "1,234" could be a thousand seconds or one.
-    number = re.fullmatch(r"(\d{1,9}(?:\.\d*|,\d{1,2}|,\d{4,})?|\.\d+)\s*s?", text)
-    if text and not number:
-        raise InputError(f"{row.place}: seconds is {text!r}. Write a plain number, such as 12.5.")
-    return float(number[1].replace(",", ".")) if number else None
+    number = re.fullmatch(r"((?:\d{1,9}(?:\.\d*|,\d{1,2}|,\d{4,})?|\.\d+)(?:e[+-]?\d\d?)?)_?s?", text)
+    if not number:
+        raise InputError(f"{row.place}: seconds is {row.cells['seconds']!r}. Write a plain number, such as 12.5.")
+    return float(number[1].replace(",", "."))

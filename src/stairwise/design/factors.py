@@ -3,6 +3,7 @@
 import math
 import random
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -21,8 +22,8 @@ TRIAL_COLUMN = re.compile(r"policy|success|trial|seconds|notes|stage_\d+", re.IG
 
 
 def loose(name: str) -> str:
-    """A name without the differences that people do not mean: letter case and spacing."""
-    return "_".join(name.casefold().split())
+    """A name without the differences that people do not mean: letter case, spacing and Unicode form."""
+    return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 @dataclass(frozen=True)
