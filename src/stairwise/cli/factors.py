@@ -10,7 +10,7 @@ app = typer.Typer()
 
 @app.command("factors")
 def command(
-    task: Annotated[str | None, typer.Argument(help="A simulator task, such as pick-place or door-open.")] = None,
+    task: Annotated[str | None, typer.Argument(help="A simulator task: pick-place, door-open or press.")] = None,
     values: Annotated[int, typer.Option(min=1, max=1000, help="Values to draw for each factor.")] = 6,
     factors: Annotated[
         str | None, typer.Option(help="Factors to vary, with commas, or 'all'. Default: the paper's five.")

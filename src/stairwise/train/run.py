@@ -1,14 +1,11 @@
 """From datasets to a checkpoint."""
 
 import shutil
-import time
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from stairwise.console import say
@@ -16,25 +13,20 @@ from stairwise.data.dataset import Dataset
 from stairwise.data.sources import Source
 from stairwise.design import Coverage
 from stairwise.errors import InputError
-from stairwise.files import digest
 from stairwise.jobs import output_folder
 from stairwise.policy.card import CARD, Card, read_card
 from stairwise.policy.checkpoint import load_model, save_checkpoint
-from stairwise.policy.layers import to_tensors
 from stairwise.policy.model import Model
 from stairwise.policy.text import TextEncoder
 from stairwise.train.cluster import Cluster
 from stairwise.train.corpus import open_corpus
 from stairwise.train.demonstrations import Demonstrations
-from stairwise.train.loop import RESUME, Budget, Fitted, Stage, fit
+from stairwise.train.loop import RESUME
 from stairwise.train.options import TrainOptions
-from stairwise.train.perception import perceive, train_detector
 from stairwise.train.recipe import Recipe, choose_recipe
-from stairwise.train.sampling import Mixture, PolicySampler
 from stairwise.train.signature import check_fit, continued, signature_of
+from stairwise.train.stages import run_stages
 from stairwise.train.validation import Validation, validate
-
-_CALIBRATION_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -61,20 +53,22 @@ def train(
     for dataset in (*own[1:], *prior):
         check_fit(dataset, model.signature, str(own[0].path))
     corpus = [Demonstrations(dataset, model.signature, options.trim_idle, dataset is own[0]) for dataset in own + prior]
+    # Where and how fast a run goes does not make it another run.
+    settings = replace(options, prior=(), compile=None, device=None)
     content = [[demos.actions.sum(dtype=float), demos.starts[-1], demos.labels.sum(dtype=float)] for demos in corpus]
-    job = [
-        "train",
-        replace(options, prior=(), compile=None, device=None),
-        model.signature,
-        model.architecture,
-        digest(content),
-    ]
+    job = ["train", settings, model.signature, model.architecture, content]
     inputs = [dataset.path for dataset in own + prior] + ([options.init] if options.init else [])
     with output_folder(out, job, marker=CARD, force=force, sources=inputs) if cluster.leads else nullcontext():
         cluster.agree(0)
         _announce(recipe, options, corpus[: len(own)], cluster)
-        fitted, sampler = _fit(model, corpus, len(own), recipe, options, partial(Stage, folder=out, cluster=cluster))
-        validation = None if fitted.diverged else validate(model, sampler)
+        try:
+            fitted = run_stages(model, corpus[: len(own)], corpus[len(own) :], recipe, options, out, cluster)
+        except torch.OutOfMemoryError:
+            batch = recipe.preset.optimisation.batch
+            raise InputError(
+                f"A batch of {batch} does not fit on the GPU. Pass a lower --batch, with --force."
+            ) from None
+        validation = None if fitted.diverged else validate(model, corpus[0])
         losses = fitted.first_loss, fitted.last_loss
         result = TrainResult(
             recipe.name, recipe.size, str(cluster.device), fitted.steps, fitted.seconds, *losses, validation
@@ -113,47 +107,6 @@ def _announce(recipe: Recipe, options: TrainOptions, own: Sequence[Demonstration
     say(f"Training {recipe.name} ({recipe.size}) for {length} on {where}, from {episodes:,} episodes.")
     if idle:
         say(f"Left out {idle:,} idle frames at the starts of episodes. --no-trim-idle keeps them.")
-
-
-def _fit(
-    model: Model, corpus: list[Demonstrations], own: int, recipe: Recipe, options: TrainOptions, stage: "partial[Stage]"
-) -> tuple[Fitted, PolicySampler]:
-    """Train the detector, if there is one, and then the network. The first `own` of the corpus are in-domain."""
-    preset, seconds, spent = recipe.preset, options.minutes and 60 * options.minutes, 0.0
-    stage = partial(stage, seed=options.seed, compile=options.compile)
-    for demos in corpus:
-        if demos.footage:
-            demos.footage.part(0)  # Decoding is not counted as training.
-    if model.detector:
-        steps = -(-preset.detector.steps * recipe.steps // preset.steps)
-        share = 0.3 if model.architecture.needs_pixels else 0.75
-        budget = Budget(seconds=seconds * share) if seconds else Budget(steps)
-        spent += train_detector(
-            model, corpus, preset.detector.augmentation, stage("detector", budget, preset.detector.optimisation)
-        )
-    began = time.monotonic()
-    for demos in corpus:
-        perceive(model, demos)
-    spent += time.monotonic() - began
-    samplers = [
-        PolicySampler(demos, demos.training_rows, model, preset.augmentation, preset.box_noise) for demos in corpus
-    ]
-    weights = np.array([len(sampler.rows) for sampler in samplers], float)
-    if len(corpus) > own:
-        weights[:own] *= (1 - options.prior_share) / weights[:own].sum()
-        weights[own:] *= options.prior_share / weights[own:].sum()
-    counts = (weights / weights.sum() * min(_CALIBRATION_ROWS, sum(len(s.rows) for s in samplers))).round().astype(int)
-    parts = [
-        s.gather(s.rows[np.linspace(0, len(s.rows) - 1, n).astype(int)]) for s, n in zip(samplers, counts, strict=True)
-    ]
-    model.network.calibrate(
-        to_tensors({key: np.concatenate([p[key] for p in parts]) for key in parts[0]}, model.device)
-    )
-    held_out = PolicySampler(corpus[0], corpus[0].held_out_rows, model)
-    budget = Budget(seconds=max(seconds - spent, seconds / 10)) if seconds else Budget(recipe.steps)
-    policy = stage("policy", budget, preset.optimisation)
-    fitted = fit(model.network, Mixture(samplers, weights), policy, held_out if len(held_out.rows) else None)
-    return replace(fitted, seconds=fitted.seconds + spent), held_out
 
 
 def _card(model: Model, own: Sequence[Demonstrations], result: TrainResult) -> Card:

@@ -8,6 +8,7 @@ import torch
 from stairwise.policy.layers import to_tensors
 from stairwise.policy.model import Model
 from stairwise.policy.poses import POSE
+from stairwise.train.demonstrations import Demonstrations
 from stairwise.train.sampling import PolicySampler
 
 _FRAMES, _BATCH = 1024, 32
@@ -23,11 +24,11 @@ class Validation:
 
 
 @torch.inference_mode()
-def validate(model: Model, sampler: PolicySampler) -> Validation | None:
-    """`sampler` holds the held-out rows."""
-    if not len(sampler.rows):
+def validate(model: Model, demos: Demonstrations) -> Validation | None:
+    if not len(demos.held_out):
         return None
-    network, demos, execute = model.network.eval(), sampler.demos, model.architecture.execute
+    network, execute = model.network.eval(), model.architecture.execute
+    sampler = PolicySampler(demos, demos.held_out_rows, model)
     # A large network on a CPU takes a good part of a second for each frame.
     slow = model.device.type == "cpu" and sum(weight.numel() for weight in network.parameters()) > 5e6
     rows, rng = sampler.rows[:: -(-len(sampler.rows) // (_BATCH if slow else _FRAMES))], np.random.default_rng(0)
@@ -39,18 +40,17 @@ def validate(model: Model, sampler: PolicySampler) -> Validation | None:
             batch = sampler.gather(chosen, part)
             batch["noise"] = network.sampling_noise(rng, len(chosen))
             predicted = network.predict(to_tensors(batch, model.device)).cpu().numpy()
-            guesses = (predicted[:, :execute], _holding_still(sampler, chosen)[:, None])
+            guesses = (predicted[:, :execute], _holding_still(demos, chosen)[:, None])
             errors += [np.abs(guess - batch["actions"][:, :execute]).mean((1, 2)).sum() for guess in guesses]
     numbers = [demos.dataset.episodes[i].number for i in demos.held_out]
     return Validation(numbers, *(errors / len(rows)).tolist())
 
 
-def _holding_still(sampler: PolicySampler, rows: np.ndarray) -> np.ndarray:
+def _holding_still(demos: Demonstrations, rows: np.ndarray) -> np.ndarray:
     """The action that keeps the robot where it is.
 
     A target stays at the present state, a signed delta is zero, and the rest (a gripper) keep their last value.
     """
-    demos = sampler.demos
     anchors = demos.signature.anchors
     still = demos.actions[np.maximum(rows - 1, demos.bounds(rows)[0])]
     for action, origin in demos.signature.poses:
