@@ -73,7 +73,7 @@ def exercise(arguments, out, prepare, times, small_disk=None):
     return interrupted
 
 
-def main(scratch, times, small_disk=None, demos=40):
+def main(scratch, times, small_disk=None, demos=12):
     plan, source, out = scratch / "plan.yaml", scratch / "source", (small_disk or scratch) / "out"
     save_plan(make_plan(draw_factors("pick-place", 2), "stair", demos), plan)
     finish(["collect", plan, "--out", source])

@@ -54,7 +54,8 @@ class Guidance:
         told |= {goal_key(name or cameras[0]): image for name, image in self.goal.items() if name or cameras}
         # An environment may use these two keys for something other than words.
         told |= {k: v for k, v in observation.items() if k not in (TARGET, TASK) or isinstance(v, str)}
-        keys, moved = {short_name(key): key for key in cameras}, {}
+        keys = {short_name(key): key for key in cameras}
+        moved: dict[str, Any] = {}
         for now, trained in self.rename.items():
             sources = (image_key(short_name(now)), now, goal_key(now), box_key(now))
             places = (*[keys.get(short_name(trained), trained)] * 2, goal_key(trained), box_key(trained))
