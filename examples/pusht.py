@@ -25,7 +25,7 @@ from stairwise.train import TrainOptions, train
 # The corners of the T's two rectangles in its own frame, in the order in which gym-pusht reports them.
 CORNERS = np.array([[-60, 0], [60, 0], [60, 30], [-60, 30], [-15, 30], [15, 30], [15, 120], [-15, 120]])
 
-MINUTES = 5
+MINUTES = 3
 ENV = "gym_pusht:gym_pusht/PushT-v0"
 KEYPOINTS = GymTask(
     ENV,
