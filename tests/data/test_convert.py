@@ -92,4 +92,4 @@ def test_a_disk_that_fills_at_any_write_loses_nothing_and_the_next_run_carries_o
             assert not any(problem.episode is not None for problem in found.problems)
             kept.append(len(found.dataset.episodes))
         assert content(convert([source], out, version=version)) == expected
-    assert kept[-1] == 3 and 1 in kept and content(source) == before
+    assert kept[-1] == 3 and 2 in kept and content(source) == before
