@@ -94,3 +94,12 @@ def test_marks_and_crops_land_on_the_box():
     assert (marked(image, 0 * box, "box") == image).all()
     crop, unseen = cropped(image + 1, torch.stack([box, 0 * box]))
     assert (crop[3:13, 3:13] == 10).all() and (crop[0] == 1).all() and not unseen.any()
+
+
+def test_a_halved_unet_gives_nearly_the_same_answer():
+    torch.manual_seed(0)
+    unet, chunks = UNet(3, (8, 2), (32, 64)), torch.randn(4, 8, 2)
+    condition = unet.condition(torch.randn(4, 3), torch.zeros(4, 1))[:, 0]
+    exact = unet(chunks, condition)
+    unet.halve()
+    assert 0 < (unet(chunks, condition).float() - exact).abs().mean() < 0.03 * exact.std()

@@ -97,7 +97,14 @@ class UNet(nn.Module):
         angles = times[..., None] * 1e-4 ** (torch.arange(64, device=times.device) / 63)
         return self.film(features)[:, None] + self.time_film(self.time(torch.cat([angles.sin(), angles.cos()], -1)))
 
+    def halve(self) -> None:
+        """Keep the convolutions in bfloat16 from now on, the precision that they were trained in."""
+        for part in (self.blocks, self.shrink, self.grow, self.leave):
+            part.to(torch.bfloat16)
+
     def forward(self, chunks: Tensor, condition: Tensor) -> Tensor:
+        if next(self.leave.parameters()).dtype == torch.bfloat16:
+            chunks, condition = chunks.bfloat16(), condition.bfloat16()
         pending = zip(self.blocks, condition.split(self.films, -1), strict=True)
 
         def two_blocks(steps: Tensor) -> Tensor:

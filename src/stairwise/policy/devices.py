@@ -15,10 +15,12 @@ def pick_device(name: str | None = None) -> torch.device:
     return torch.device(name or kind)
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the hardware has instructions for it. Emulating them is slower than float32."""
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware has instructions for it. Emulating them is slower than float32."""
     if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast("cuda" if device.type == "cuda" else "cpu", torch.bfloat16, enabled=native)
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast("cuda" if device.type == "cuda" else "cpu", torch.bfloat16, enabled=has_bfloat16(device))

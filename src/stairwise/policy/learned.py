@@ -20,7 +20,7 @@ class LearnedPolicy:
     """
 
     def __init__(self, model: Model, guidance: Guidance | None = None, seed: int = 0) -> None:
-        self.model, self.guidance, self._seed = model.eval(), guidance or Guidance(), seed
+        self.model, self.guidance, self._seed = model.for_acting(), guidance or Guidance(), seed
         self._history: deque[Batch] = deque(maxlen=model.architecture.history)
         self.reset()
 

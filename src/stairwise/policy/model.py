@@ -4,12 +4,16 @@ import torch
 from torch import Tensor, nn
 
 from stairwise.errors import InputError
+from stairwise.policy.denoisers import UNet
 from stairwise.policy.detector import HeatmapDetector
+from stairwise.policy.devices import has_bfloat16
 from stairwise.policy.encoders import TimmBackbone, make_backbone
 from stairwise.policy.layers import Batch, to_planes
 from stairwise.policy.network import Network
 from stairwise.policy.spec import Architecture, Signature
 from stairwise.policy.text import TextEncoder
+
+_LARGE_UNET = 512
 
 
 class Model(nn.Module):
@@ -37,6 +41,13 @@ class Model(nn.Module):
     def place(self, device: torch.device) -> "Model":
         """Move to a device, with convolutions in the channels-last layout that images arrive in."""
         return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def for_acting(self) -> "Model":
+        """End training. A large U-Net's time goes on reading its weights at each step, so they are halved."""
+        diffusion = self.architecture.head.diffusion
+        if diffusion and max(diffusion.unet, default=0) >= _LARGE_UNET and has_bfloat16(self.device):
+            next(module for module in self.modules() if isinstance(module, UNet)).halve()
+        return self.eval()
 
     def load_encoder(self, weights: dict[str, Tensor], source: str) -> None:
         """Put a user's own weights in the timm encoder."""
