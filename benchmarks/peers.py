@@ -13,6 +13,7 @@ PEERS = {
     # With Stairwise beside it, so that its policies can be tried in the simulator.
     "lerobot-sim": ("3.12", ["lerobot[dataset,training,diffusion]==0.7.1", "--editable", f"{HERE.parent}[sim]"]),
     "metaworld": ("3.11", ["metaworld==3.1.2", "packaging"]),
+    "piper": ("3.11", ["piper-tts==1.3.0"]),
 }
 
 
