@@ -1,10 +1,10 @@
 """The `stairwise` command. Each command imports what it needs when it runs, so that start-up stays quick."""
 
 import sys
+from importlib import import_module
 
 import typer
 
-from stairwise.cli import cache, collect, convert, demo, evaluate, factors, inspect, plan, report, tag, train
 from stairwise.errors import InputError
 
 app = typer.Typer(
@@ -15,8 +15,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for _module in (demo, factors, plan, collect, inspect, convert, tag, train, evaluate, report, cache):
-    app.add_typer(_module.app)
+_MODULES = "demo factors plan collect inspect convert tag laser label export train evaluate report cache"
+for _name in _MODULES.split():
+    app.add_typer(import_module(f"stairwise.cli.{_name}").app)
 
 
 def main() -> None:

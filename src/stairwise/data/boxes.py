@@ -7,6 +7,20 @@ import numpy as np
 FIELDS = ("left", "top", "right", "bottom", "x", "y")
 """The box's edges, then the centroid of the object's mask."""
 
+UNKNOWN = -1.0
+"""In all six fields: nobody has said whether the object is in view. A detector learns nothing from it."""
+
+
+def is_seen(boxes: np.ndarray) -> np.ndarray:
+    return boxes[..., 2] > boxes[..., 0]
+
+
+def overlap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Intersection over union. It is 0 if either box is unseen."""
+    shared = (np.minimum(first[..., 2:4], second[..., 2:4]) - np.maximum(first[..., :2], second[..., :2])).clip(0)
+    areas = sum((boxes[..., 2:4] - boxes[..., :2]).prod(-1) for boxes in (first, second))
+    return shared.prod(-1) / np.maximum(areas - shared.prod(-1), 1e-12)
+
 
 def column_names(objects: Sequence[str]) -> tuple[str, ...]:
     return tuple(f"{name}.{field}" for name in objects for field in FIELDS)

@@ -73,6 +73,7 @@ class Dataset:
         problems: those seen in the index alone. `inspect` finds the rest.
         optional: cameras that an episode may lack without being broken.
         tags: where its tags file is, or would be.
+        labels: the labels folder whose boxes it shows, if any.
     """
 
     path: Path
@@ -85,6 +86,7 @@ class Dataset:
     problems: tuple[Problem, ...] = ()
     optional: frozenset[str] = frozenset()
     tags: Path | None = None
+    labels: Path | None = None
 
     @property
     def frames(self) -> int:

@@ -15,11 +15,19 @@ from stairwise.files import read_bytes
 Size = tuple[int, int]
 """(height, width) in pixels."""
 
+_SEEK_GAP = 16
+
 
 def resize(image: np.ndarray, size: Size | None) -> np.ndarray:
     if size is None or image.shape[:2] == size:
         return image
     return cv2.resize(image, size[::-1], interpolation=cv2.INTER_AREA)
+
+
+def fit_within(size: Size, longest: int) -> Size:
+    """The size of a picture shrunk, if need be, until no side is over `longest`."""
+    scale = min(1, longest / max(size))
+    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
 
 
 def is_picture(name: str, shape: Sequence[int]) -> bool:
@@ -104,7 +112,15 @@ class Frames(ABC):
     def spread(self, length: int, count: int, size: Size | None = None) -> list[np.ndarray]:
         """Up to `count` frames, evenly spaced over the first `length`."""
         numbers = np.unique(np.linspace(0, length - 1, count).round().astype(int)).tolist()
-        return [frame for number in numbers for frame in self.read(number, number + 1, size)]
+        return [frame for _, frame in self.pick(numbers, size)]
+
+    def pick(self, numbers: Sequence[int], size: Size | None = None) -> Iterator[tuple[int, np.ndarray]]:
+        """Some frames with their numbers, which must ascend."""
+        # A phone's video has a key frame about once a second, so reading on beats seeking across a shorter gap.
+        for run in np.split(numbers, np.flatnonzero(np.diff(numbers) > _SEEK_GAP) + 1) if len(numbers) else ():
+            wanted, first = set(run.tolist()), int(run[0])
+            frames = enumerate(self.read(first, int(run[-1]) + 1, size), first)
+            yield from ((number, frame) for number, frame in frames if number in wanted)
 
 
 class StoredImages(Frames):

@@ -9,6 +9,11 @@ def pose_names(robot: str) -> tuple[str, ...]:
     return tuple(f"{robot}_{field}" for field in POSE_FIELDS)
 
 
+def next_poses(poses: np.ndarray) -> np.ndarray:
+    """A handheld recording has no commands, so the action at each step is the pose that came next."""
+    return np.concatenate([poses[1:], poses[-1:]])
+
+
 def poses_from_axis_angle(position: np.ndarray, rotation: np.ndarray, width: np.ndarray) -> np.ndarray:
     """(frames, 10) float32 from (frames, 3) positions, (frames, 3) rotation vectors and (frames, 1) widths."""
     from scipy.spatial.transform import Rotation  # Slow to import, and few datasets need it.

@@ -19,7 +19,7 @@ from zarr.storage import LocalStore, ZipStore
 from stairwise.data.dataset import Columns, Dataset, Episode, Problem, as_column
 from stairwise.data.frames import Frames, StoredImages, is_picture, picture_size
 from stairwise.data.keys import ACTION, STATE, image_key
-from stairwise.data.poses import pose_names, poses_from_axis_angle
+from stairwise.data.poses import next_poses, pose_names, poses_from_axis_angle
 from stairwise.errors import InputError, listing
 from stairwise.files import digest
 
@@ -119,8 +119,7 @@ class _Buffer:
         if self.robots:
             poses = [poses_from_axis_angle(*(rows[f"{robot}_{part}"] for part in _POSE)) for robot in self.robots]
             state = columns[STATE] = np.hstack(poses)
-            # UMI stores no actions: the command at each step is the pose that came next.
-            columns.setdefault(ACTION, np.concatenate([state[1:], state[-1:]]))
+            columns.setdefault(ACTION, next_poses(state))
         elif named := next((name for name in ("state", "obs") if name in rows), None):
             columns[STATE] = rows.pop(named)
         elif parts := [v.reshape(len(v), -1) for name, v in rows.items() if len(v) and not _NOT_STATE.fullmatch(name)]:

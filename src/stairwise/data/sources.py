@@ -11,14 +11,21 @@ from platformdirs import user_data_path
 
 from stairwise.data.dataset import Columns, Dataset, Episode
 from stairwise.data.keys import boxes_key, image_key, short_name
+from stairwise.data.labels.folder import LabelFolder
+from stairwise.data.labels.overlay import with_labels
 from stairwise.data.lerobot.info import INFO
 from stairwise.data.lerobot.read import open_lerobot
+from stairwise.data.video_files import open_videos, videos_in
 from stairwise.errors import InputError, choose, listing, require_extra
 
 Source = str | Path | Dataset
 
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _HDF5 = (".hdf5", ".h5")
+_FORMATS = (
+    f"Give a LeRobot folder (it holds {INFO}), an HDF5 file or a folder of them, a zarr folder or zip, an RLDS folder "
+    "(it holds dataset_info.json), or a UMI session after SLAM (it holds demos/demo*/camera_trajectory.csv)."
+)
 
 
 def open_dataset(source: Source) -> Dataset:
@@ -26,9 +33,46 @@ def open_dataset(source: Source) -> Dataset:
 
     Args:
         source: a file, a folder or a Hub id such as `lerobot/pusht`. `FOLDER@val` names an RLDS split.
+            A labels folder stands for its dataset with those labels.
     """
     if isinstance(source, Dataset):
         return source
+    dataset, folder = open_for_labels([source])
+    if dataset.format == "videos":
+        raise InputError(f"{source}: is not a dataset: it has videos but no actions. {_FORMATS}")
+    return with_labels(dataset, folder) if folder and folder.exists else dataset
+
+
+def open_for_labels(sources: Sequence[Source]) -> tuple[Dataset, LabelFolder | None]:
+    """A dataset without its labels, or videos, and where the labels are kept. Videos have no place of their own.
+
+    Args:
+        sources: one dataset, one labels folder, or any videos and folders of them.
+    """
+    first, *others = sources
+    if isinstance(first, Dataset):
+        return first, _own_labels(first)
+    if (folder := LabelFolder(Path(first).expanduser())).exists and not others:
+        paths = [os.path.normpath(folder.path.resolve() / path) for path in folder.index().sources]
+        if not paths or any(LabelFolder(Path(path)).exists for path in paths):
+            raise InputError(f"{first}: its labels.json names no recordings. Run `stairwise label` on them again.")
+        return open_for_labels(paths)[0], folder
+    opened = [_open_source(source) for source in sources]
+    if not others:
+        return opened[0], _own_labels(opened[0])
+    if any(dataset.format != "videos" for dataset in opened):
+        raise InputError("Give one dataset at a time, or merge them first with `stairwise convert`.")
+    files = list({e.file.resolve(): e.file for dataset in opened for e in dataset.episodes}.values())
+    return open_videos(Path(os.path.commonpath([file.resolve() for file in files])), files), None
+
+
+def _own_labels(dataset: Dataset) -> LabelFolder | None:
+    """Beside the tags."""
+    tags = dataset.tags
+    return LabelFolder(tags.with_name(tags.stem.replace("stairwise-tags", "stairwise-labels"))) if tags else None
+
+
+def _open_source(source: Source) -> Dataset:
     name, split = str(source), None
     if "@" in name and not Path(name).exists():
         name, _, split = name.rpartition("@")
@@ -40,7 +84,7 @@ def open_dataset(source: Source) -> Dataset:
     dataset = _open(path, split)
     if split and dataset.format != "rlds":
         raise InputError(f"{source}: only an RLDS dataset has splits. Leave out @{split}.")
-    return replace(dataset, tags=tags or _tags_file(dataset, split))
+    return dataset if dataset.format == "videos" else replace(dataset, tags=tags or _tags_file(dataset, split))
 
 
 def _open(path: Path, split: str | None) -> Dataset:
@@ -63,10 +107,13 @@ def _open(path: Path, split: str | None) -> Dataset:
         from stairwise.data.hdf5 import open_hdf5
 
         return open_hdf5(path, files)
-    raise InputError(
-        f"{path}: is not a dataset. Give a LeRobot folder (it holds {INFO}), an HDF5 file or a folder of them, "
-        "a zarr folder or zip, or an RLDS folder (it holds dataset_info.json)."
-    )
+    if demos := next((d for d in (path / "demos", path) if any(d.glob("demo*/camera_trajectory.csv"))), None):
+        from stairwise.data.umi.folder import open_umi
+
+        return open_umi(path, demos)
+    if videos := videos_in(path):
+        return open_videos(path, videos)
+    raise InputError(f"{path}: is not a dataset. {_FORMATS}")
 
 
 def _from_hub(name: str) -> tuple[Path, Path | None]:

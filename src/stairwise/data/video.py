@@ -54,7 +54,6 @@ class Video(Frames):
             return len(self._timestamps(container))
 
     def read(self, start: int, stop: int, size: Size | None = None) -> Iterator[np.ndarray]:
-        height, width = size or (None, None)
         reformatter = VideoReformatter()
         with self.open() as container:
             stream = container.streams.video[0]
@@ -69,8 +68,7 @@ class Video(Frames):
                         continue
                     if frame.pts > wanted[done] or frame.is_corrupt:
                         break
-                    method = "AREA" if size and size != (frame.height, frame.width) else None
-                    yield reformatter.reformat(frame, width, height, "rgb24", interpolation=method).to_ndarray()
+                    yield _upright(frame, size, reformatter)
                     done += 1
                     if done == len(wanted):
                         return
@@ -80,6 +78,12 @@ class Video(Frames):
         with self.open() as container:
             times, unit = self._timestamps(container), container.streams.video[0].time_base
         return float((len(times) - 1) / ((times[-1] - times[0]) * unit)) if unit and len(set(times)) > 1 else None
+
+    def stretch(self, start: int, stop: int) -> "Video":
+        """Frames `start` to `stop` - 1, as a video of their own."""
+        with self.open() as container:
+            times, unit = self._timestamps(container), container.streams.video[0].time_base or 1
+        return Video(self.file, (float((times[start] - 0.5) * unit), float((times[stop - 1] + 0.5) * unit)))
 
     def codec(self) -> Codec | None:
         """The codec, if it is one that Stairwise can also write."""
@@ -97,6 +101,9 @@ class Video(Frames):
             seconds = (np.array(wanted) - wanted[0]) * float(stream.time_base or 0)
             on_time = np.abs(seconds - np.arange(length) / fps).max() < _TOLERANCE
             if not on_time or (stream.height, stream.width) != size or _codec_of(source) != codec:
+                return False
+            source.seek(wanted[0], stream=stream)
+            if any(frame.rotation for frame in islice(source.decode(stream), 1)):
                 return False
             source.seek(wanted[0], stream=stream)
             packets = dropwhile(lambda packet: packet.pts != wanted[0], source.demux(stream))
@@ -139,6 +146,15 @@ class Video(Frames):
 
     def _timestamps(self, container: InputContainer) -> list[int]:
         return sorted(packet.pts or 0 for packet, belongs in self.packets(container) if belongs)
+
+
+def _upright(frame: av.VideoFrame, size: Size | None, reformatter: VideoReformatter) -> np.ndarray:
+    """A frame as a player shows it. A phone stores the sensor's picture, with a flag that says how to turn it."""
+    turns = round(frame.rotation / 90) % 4
+    height, width = (size[::-1] if turns % 2 else size) if size else (frame.height, frame.width)
+    method = "AREA" if (height, width) != (frame.height, frame.width) else None
+    image = reformatter.reformat(frame, width, height, "rgb24", interpolation=method).to_ndarray()
+    return np.ascontiguousarray(np.rot90(image, turns)) if turns else image
 
 
 def _codec_of(container: InputContainer) -> Codec:

@@ -1,0 +1,1 @@
+"""A handheld gripper's session folder, as UMI's SLAM pipeline leaves it."""

@@ -1,0 +1,100 @@
+"""Tracks drawn on their frames: one picture, a contact sheet, or a clip."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from stairwise.data.boxes import is_seen
+from stairwise.data.frames import Frames, Size
+from stairwise.data.labels.tracks import Track
+from stairwise.data.video import Codec, encode
+from stairwise.errors import InputError
+from stairwise.files import atomic
+
+_COLOURS = ((0, 230, 120), (255, 90, 220), (70, 200, 255), (255, 220, 0), (255, 140, 60), (180, 150, 255))
+_WHITE, _AMBER = (255, 255, 255), (255, 190, 60)
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_TILE, _ACROSS = 288, 4
+_SMALLEST_CLIP, _LARGEST_CLIP, _CLIP_FRAMES = 320, 480, 600
+
+
+def draw_tracks(image: np.ndarray, tracks: Mapping[str, Track], frame: int) -> np.ndarray:
+    """A copy of an RGB image, of any size, with each object's box, outline and name. A guess has a question mark."""
+    drawn = np.array(image, order="C")
+    extent, weight = np.array(drawn.shape[1::-1]), max(round(max(drawn.shape) / 480), 1)
+    for place, (name, track) in enumerate(sorted(tracks.items())):
+        if not 0 <= frame < len(track.boxes) or not is_seen(track.boxes[frame]):
+            continue
+        colour, sure = _COLOURS[place % len(_COLOURS)], track.sure[frame]
+        for polygon in track.outlines[frame] if frame < len(track.outlines) else ():
+            points = (np.reshape(polygon, (-1, 2)) * extent).astype(np.int32)
+            cv2.polylines(drawn, [points], True, colour, weight, cv2.LINE_AA)
+        left, top, right, bottom = (track.boxes[frame, :4] * np.tile(extent, 2)).round().astype(int).tolist()
+        cv2.rectangle(drawn, (left, top), (right - 1, bottom - 1), colour, weight * (2 if sure else 1))
+        _tag(drawn, name if sure else f"{name}?", left, top, colour, weight)
+    return drawn
+
+
+def unsure_frames(tracks: Mapping[str, Track]) -> list[int]:
+    """The frames in which any object's box, or its absence, is a guess."""
+    return sorted({frame for track in tracks.values() for frame in np.flatnonzero(~track.sure).tolist()})
+
+
+def contact_sheet(frames: Frames, tracks: Mapping[str, Track], length: int, count: int = 8) -> np.ndarray:
+    """Up to `count` numbered frames in rows of four, as one RGB image. Up to half are taken from the unsure ones."""
+    unsure = [frame for frame in unsure_frames(tracks) if frame < length]
+    chosen = _evenly(unsure, count // 2)
+    chosen += _evenly(sorted(set(range(length)) - set(chosen)), count - len(chosen))
+    tiles = [
+        np.pad(_shown(image, tracks, number), ((0, 2), (0, 2), (0, 0)), constant_values=255)
+        for number, image in frames.pick(sorted(chosen), _scaled(frames, _TILE, _TILE))
+    ]
+    if not tiles:
+        raise InputError("has no frames")
+    tiles += [np.full_like(tiles[0], 255)] * (-len(tiles) % _ACROSS)
+    return np.vstack([np.hstack(tiles[first : first + _ACROSS]) for first in range(0, len(tiles), _ACROSS)])
+
+
+def write_clip(frames: Frames, tracks: Mapping[str, Track], length: int, fps: float, path: Path) -> None:
+    """An MP4 that browsers play. Of a long recording it has 600 frames, from just before the first unsure one."""
+    first_doubt = next(iter(unsure_frames(tracks)), 0)
+    start = max(min(first_doubt - _CLIP_FRAMES // 10, length - _CLIP_FRAMES), 0)
+    size = _scaled(frames, _SMALLEST_CLIP, _LARGEST_CLIP)
+
+    def images() -> Iterator[np.ndarray]:
+        for number, image in enumerate(frames.read(start, min(start + _CLIP_FRAMES, length), size), start):
+            yield _shown(image, tracks, number)
+
+    with atomic(path) as scratch:
+        encode(images(), scratch, fps, size, Codec("h264", "yuv420p"))
+
+
+def _evenly(numbers: list[int], count: int) -> list[int]:
+    places = np.linspace(0, len(numbers) - 1, min(count, len(numbers))).round().astype(int)
+    return [numbers[place] for place in places]
+
+
+def _scaled(frames: Frames, least: int, most: int) -> Size:
+    """Even sides, as yuv420p needs. Tiny frames are enlarged, so that names can be read on them."""
+    if not (size := frames.size()):
+        raise InputError("cannot be read")
+    scale = min(max(*size, least), most) / max(size)
+    height, width = (max(round(side * scale / 2), 1) * 2 for side in size)
+    return height, width
+
+
+def _shown(image: np.ndarray, tracks: Mapping[str, Track], number: int) -> np.ndarray:
+    drawn = draw_tracks(image, tracks, number)
+    sure = all(track.sure[number : number + 1].all() for track in tracks.values())
+    _tag(drawn, f"frame {number}" + ("" if sure else " unsure"), 0, len(drawn), _WHITE if sure else _AMBER, 1)
+    return drawn
+
+
+def _tag(image: np.ndarray, text: str, left: int, bottom: int, colour: tuple[int, int, int], weight: int) -> None:
+    """Black text on a patch of colour, moved if need be to stay in the picture."""
+    (width, height), below = cv2.getTextSize(text, _FONT, 0.4 * weight, weight)
+    left, bottom = max(min(left, image.shape[1] - width - 4), 0), max(bottom, height + below + 2)
+    cv2.rectangle(image, (left, bottom - height - below - 2), (left + width + 3, bottom - 1), colour, cv2.FILLED)
+    cv2.putText(image, text, (left + 2, bottom - below - 1), _FONT, 0.4 * weight, (0, 0, 0), weight, cv2.LINE_AA)
