@@ -7,26 +7,32 @@ the laser's colour than they do, on every side. Red paint fails the first test, 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import cv2
 import numpy as np
+from pydantic import Field
 
-from stairwise.data.frames import read_image
+from stairwise.data.frames import read_image, resize
 from stairwise.data.video import Video
 from stairwise.data.video_files import SUFFIXES
-from stairwise.errors import InputError
-from stairwise.stored import Record
+from stairwise.errors import InputError, choose
+from stairwise.stored import Record, read_json
 
 Colour = Literal["red", "green"]
+Share = Annotated[float, Field(ge=0, le=1)]
 
+_COLOURS: dict[str, Colour] = {"red": "red", "green": "green"}
+_PICTURES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
 _FIRST_SECONDS, _LOOKS = 1.0, 5
+_FAINTEST = 0.02
 _CANDIDATES = 1500
+_LONGEST = 16_384
 _RADII = np.array([0, 0.7, 1.4, 2.1, 2.8, 3.5, 6, 7.5], np.float32)
 _CORE, _RIM, _AROUND = slice(0, 2), slice(0, 6), slice(6, 8)
 _ANGLES = np.linspace(0, 2 * np.pi, 12, endpoint=False, dtype=np.float32)
 _NEAR = 0.01
-"""The share of the image's width within which two finds are one."""
+"""The share of the image's width and height within which two finds are one."""
 
 
 class Rig(Record):
@@ -38,9 +44,9 @@ class Rig(Record):
     """
 
     version: Literal[1] = 1
-    colours: tuple[Colour, ...] = ("red", "green")
-    threshold: float = 0.3
-    ignore: tuple[tuple[float, float], ...] = ()
+    colours: tuple[Colour, ...] = Field(("red", "green"), min_length=1)
+    threshold: float = Field(0.3, gt=0, le=1)
+    ignore: tuple[tuple[Share, Share], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -70,33 +76,67 @@ def dot_in(frames: Iterable[tuple[int, np.ndarray]], rig: Rig) -> Dot | None:
     found, looks = [], 0
     for number, image in frames:
         looks += 1
-        found += [replace(dot, frame=number) for dot in _dots(image, rig)[:1] if dot.score >= rig.threshold]
+        found += [replace(dot, frame=number) for dot in _dots(image, rig)[:1]]
     best = max((dot.score for dot in found), default=0)
     if looks > 1 and len(found) == 1 and best < 2 * rig.threshold:
         return None
     return next((dot for dot in found if dot.score >= 0.8 * best), None)
 
 
-def tune(lit: Sequence[Path], unlit: Sequence[Path]) -> Rig:
-    """Settings for one rig, from photos or videos of it with the laser on and with it off."""
-    off = [image for path in unlit for _, image in _looks(path)]
-    lights = {
-        (round(dot.x / image.shape[1], 3), round(dot.y / image.shape[0], 3))
-        for image in off
-        for dot in _dots(image, Rig())
-        if dot.score > Rig().threshold / 2
-    }
-    rig, dots = Rig(threshold=0.02, ignore=tuple(sorted(lights))), []
-    for path in lit:
+def load_rig(path: Path | None, colour: str | None) -> Rig:
+    """The settings in a file, or else the defaults, for one colour alone if it is given."""
+    rig = read_json(Rig, path, limit_mb=1) if path else Rig()
+    return rig if colour is None else rig.model_copy(update={"colours": (choose(_COLOURS, colour, "laser colour"),)})
+
+
+def tune(lit: Sequence[Path], unlit: Sequence[Path], rig: Rig) -> Rig:
+    """Settings for one rig, from photos or videos of it, or folders of them, with the laser on and with it off."""
+    rig = Rig(colours=rig.colours, threshold=_FAINTEST)
+    off = [
+        [(dot, image.shape) for dot in _dots(image, rig)] for path in _files(unlit) for _, image in _looks(path)
+    ]
+    rig = rig.model_copy(update={"ignore": _fixed_lights(off)})
+    dots = {}
+    for path in _files(lit):
         if (dot := dot_in(_looks(path), rig)) is None:
             raise InputError(f"{path}: shows no dot, however faint. Dim the room, or aim at a paler surface.")
-        dots.append(dot)
-    rig = rig.model_copy(update={"colours": tuple(sorted({dot.colour for dot in dots}))})
-    faintest = min(dot.score for dot in dots)
-    clutter = max((dot.score for image in off for dot in _dots(image, rig)), default=0.0)
-    if clutter >= faintest:
-        raise InputError("The dot is no clearer than other spots with the laser off. Dim the room, or use --point.")
-    return rig.model_copy(update={"threshold": round((faintest + clutter) / 2, 3)})
+        dots[path] = dot
+    colours = tuple(sorted({dot.colour for dot in dots.values()}))
+    spots = (dot for look in off for dot, shape in look if dot.colour in colours and not _ignored(dot, shape, rig))
+    clutter = max((dot.score for dot in spots), default=0.0)
+    path, faintest = min(dots.items(), key=lambda item: item[1].score)
+    if clutter >= faintest.score:
+        raise InputError(
+            f"{path}: its dot is no clearer than other spots are with the laser off. Dim the room, or use --point."
+        )
+    # Halfway, but clear dots are no reason to refuse the fainter ones that the defaults would take.
+    threshold = min((faintest.score + clutter) / 2, max(Rig().threshold, 1.25 * clutter))
+    return Rig(colours=colours, threshold=round(threshold, 4), ignore=rig.ignore)
+
+
+def _fixed_lights(looks: list[list[tuple[Dot, tuple[int, ...]]]]) -> tuple[tuple[float, float], ...]:
+    """Where at least half of the looks have a spot. A camera that moves has no such places."""
+    places = [np.array([(dot.x / w, dot.y / h) for dot, (h, w, _) in look]).reshape(-1, 2) for look in looks]
+    lights: list[tuple[float, float]] = []
+    for place in np.concatenate(places):
+        seen = sum(bool((np.abs(others - place).max(1) < _NEAR).any()) for others in places)
+        if 2 * seen >= len(looks) and all(np.abs(place - light).max() >= _NEAR for light in lights):
+            lights.append((round(float(place[0]), 4), round(float(place[1]), 4)))
+    return tuple(lights)
+
+
+def _ignored(dot: Dot, shape: tuple[int, ...], rig: Rig) -> bool:
+    return any(max(abs(dot.x / shape[1] - x), abs(dot.y / shape[0] - y)) < _NEAR for x, y in rig.ignore)
+
+
+def _files(paths: Sequence[Path]) -> Iterator[Path]:
+    for path in paths:
+        if not path.is_dir():
+            yield path
+        elif found := [f for f in path.iterdir() if f.suffix.lower() in _PICTURES + SUFFIXES and f.name[0] != "."]:
+            yield from sorted(found)
+        else:
+            raise InputError(f"{path}: holds no photos or videos. Give JPEG, PNG, MP4 or MOV files.")
 
 
 def _looks(path: Path) -> Iterator[tuple[int, np.ndarray]]:
@@ -111,21 +151,28 @@ def _looks(path: Path) -> Iterator[tuple[int, np.ndarray]]:
 
 
 def _dots(image: np.ndarray, rig: Rig) -> list[Dot]:
-    """The likeliest spot of each colour and size, best first."""
-    height, width = image.shape[:2]
-    dots, level, scale = [], image, 1
-    while scale == 1 or (scale <= max(2, max(height, width) / 160) and min(level.shape[:2]) >= 16):
+    """The spots of every colour and size that pass the rig's threshold, best first."""
+    if max(image.shape[:2]) > _LONGEST:
+        raise InputError(f"A picture may be {_LONGEST:,} pixels a side, not {max(image.shape[:2]):,}. Shrink it.")
+    dots = []
+    for scale, level in _pyramid(image):
         for colour in rig.colours:
             spots = _bright_spots(level, colour)
-            places = (spots + 0.5) * scale - 0.5
             scores = _scores(level, spots, colour)
-            for light in rig.ignore:
-                scores[np.linalg.norm(places - np.multiply(light, (width, height)), axis=1) < _NEAR * width + 2] = 0
-            for best in np.argsort(-scores)[:3]:
-                x, y = _centre(image, places[best], scale, colour)
-                dots.append(Dot(x, y, 3.5 * scale, colour, float(scores[best])))
-        level, scale = cv2.resize(level, (level.shape[1] // 2 or 1, level.shape[0] // 2 or 1), interpolation=3), scale * 2
-    return sorted((dot for dot in dots if dot.score > 0), key=lambda dot: -dot.score)
+            for n in np.flatnonzero(scores >= rig.threshold):
+                x, y = _centre(image, (spots[n] + 0.5) * scale - 0.5, scale, colour)
+                dots.append(Dot(x, y, 3.5 * scale, colour, round(float(scores[n]), 4)))
+    return sorted((dot for dot in dots if not _ignored(dot, image.shape, rig)), key=lambda dot: -dot.score)
+
+
+def _pyramid(image: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """The image at full size, half size and so on, down to where a dot would be 4% of its longer side."""
+    scale, largest = 1, max(2, max(image.shape[:2]) / 160)
+    yield scale, image
+    while (scale := 2 * scale) <= largest and min(image.shape[:2]) >= 32:
+        height, width = image.shape[0] // 2, image.shape[1] // 2
+        image = resize(image[: 2 * height, : 2 * width], (height, width))
+        yield scale, image
 
 
 def _bright_spots(image: np.ndarray, colour: Colour) -> np.ndarray:
