@@ -11,15 +11,14 @@ import numpy as np
 
 from stairwise.data.boxes import FIELDS, boxes_of_masks
 from stairwise.data.labels.tracks import Outline
-from stairwise.label.sam import Memory, Sam
+from stairwise.label.flow import KeyFrame
+from stairwise.label.sam import Sam
 
 _CONTEXT = 3.0
 """The crop's side, in lengths of the object."""
 
 _SMALLEST_CROP = 0.2
 _LONGEST_GAP = 12
-_CHANGED_LEVEL, _CHANGED_SHARE = 28, 0.08
-_PATCH = 96
 _SURE_LOGIT = 1.5
 
 
@@ -61,33 +60,51 @@ class Follower:
         exact: show SAM the whole of every frame.
 
     Attributes:
-        sighting: in the latest frame.
+        key: in the latest frame that SAM saw.
     """
 
     def __init__(self, sam: Sam, image: np.ndarray, mask: np.ndarray, exact: bool) -> None:
         self._exact, self._extent = exact, np.array(image.shape[1::-1])
         self._length, self._centre, self._velocity, self._widen = 0.0, self._extent / 2, np.zeros(2), 1.0
-        self._keep(image, Sighting.of(mask, np.zeros(2), self._extent, True), mask, np.zeros(2, int))
+        self._keep(image, Sighting.of(mask, np.zeros(2), self._extent, True), mask, np.zeros(2))
         window = self._window()
-        self._memory = Memory(sam, image[window], mask[window])
+        self._memory = sam.remember(image[window], mask[window])
 
-    def step(self, image: np.ndarray) -> None:
+    def step(self, image: np.ndarray) -> Sighting:
+        """Where the object is in the next frame."""
         self._gap += 1
-        shift, explained = (np.zeros(2), False) if self._exact else self._flow(image)
+        before, guess = self._centre, self._shift + self._velocity
+        shift, explained = (guess, False) if self._exact else self._key_frame.flow(image, guess)
         self._velocity, self._shift = shift - self._shift, shift
-        self._centre = self._centre + self._velocity
-        if explained and self._gap < _LONGEST_GAP:
-            self.sighting = self._key.moved(shift / self._extent)
-            return
-        window = self._window()
+        self._centre = before + self._velocity
+        if explained and self._gap < _LONGEST_GAP and self._only_slid(shift):
+            return self.key.moved(shift / self._extent)
+        was_seen = self.key.box.any()
+        if not self._ask(image) and not self._exact:
+            self._ask(image)
+        # Frames without the object would crowd out those that show what it looks like.
+        if self._exact or self.key.box.any():
+            self._memory.keep()
+        self._velocity = (self._centre - before) * (was_seen and self.key.box.any())
+        return self.key
+
+    def _only_slid(self, shift: np.ndarray) -> bool:
+        """Far from the key frame or across the image's edge, an object changes shape in ways that flow cannot see."""
+        box = self.key.box[:4]
+        edges = np.append(box, box + np.tile(shift / self._extent, 2))
+        return np.abs(shift).max() < (0.5 if 0 < edges.min() and edges.max() < 1 else 0.03) * self._length
+
+    def _ask(self, image: np.ndarray) -> bool:
+        """Make this a key frame. Returns whether the crop suited what SAM found: it held all of it, closely enough."""
+        window, side = self._window(), self._side()
+        low, high = np.array([(part.start, part.stop) for part in window[::-1]]).T
         mask, logit = self._memory.find(image[window])
-        corner = np.array([window[1].start, window[0].start])
-        self._keep(image, Sighting.of(mask, corner, self._extent, abs(logit) > _SURE_LOGIT), mask, corner)
+        self._keep(image, Sighting.of(mask, low, self._extent, abs(logit) > _SURE_LOGIT), mask, low)
+        touched = np.array([edge.any() for edge in (mask[:, 0], mask[0], mask[:, -1], mask[-1])])
+        return not (touched & np.append(low > 0, high < self._extent)).any() and side < 1.5 * self._side()
 
     def _keep(self, image: np.ndarray, sighting: Sighting, mask: np.ndarray, corner: np.ndarray) -> None:
-        """Make this the key frame."""
-        self.sighting = self._key = sighting
-        self._gap, self._shift = 0, np.zeros(2)
+        self.key, self._gap, self._shift = sighting, 0, np.zeros(2)
         if sighting.box.any():
             low, high = sighting.box[:4].reshape(2, 2) * self._extent
             # A half-hidden object is no smaller, so the crop shrinks only slowly.
@@ -97,46 +114,11 @@ class Follower:
             self._widen = min(1.25 * self._widen, 20)
         # A hidden object may come out anywhere in the crop, so then all of it is watched.
         span = 2 * self._length if sighting.box.any() else self._side()
-        self._patch_centre, self._pitch = self._centre, max(span / _PATCH, 0.5)
-        self._patch = self._look(image, self._centre)
-        self._inside = self._look(mask.view(np.uint8), self._centre - corner, cv2.BORDER_CONSTANT) > 0
-        rows, columns = np.nonzero(cv2.erode(self._inside.view(np.uint8), np.ones((5, 5), np.uint8))[::5, ::5])
-        self._points = 5 * np.stack([columns, rows], 1).astype(np.float32)
-
-    def _flow(self, image: np.ndarray) -> tuple[np.ndarray, bool]:
-        """How far the object has moved since the key frame, in pixels, and whether that is all that happened."""
-        still = self._changed(self._look(image, self._patch_centre))
-        if not self._key.box.any():
-            return np.zeros(2), still.mean() < _CHANGED_SHARE / 16
-        guess = self._shift + self._velocity
-        if len(self._points) < 4:
-            return guess, False
-        ahead = self._look(image, self._patch_centre + guess)
-        moved, found, _ = cv2.calcOpticalFlowPyrLK(self._patch, ahead, self._points, self._points.copy(), winSize=(13, 13))
-        if not found.any():
-            return guess, False
-        shift = guess + self._pitch * np.median((moved - self._points)[found.ravel() > 0], 0)
-        # Outside the mask, a pixel may either move with the object or stay where it was.
-        changed = self._changed(self._look(image, self._patch_centre + shift)) & (self._inside | still)
-        near = cv2.dilate(self._inside.view(np.uint8), np.ones((7, 7), np.uint8)) > 0
-        box = self._key.box[:4] + np.tile(shift / self._extent, 2)
-        # An object that crosses the image's edge changes shape in a way that flow cannot see.
-        clipped = min(*box[:2], *self._key.box[:2], *(1 - box[2:]), *(1 - self._key.box[2:4])) <= 0
-        settled = np.abs(shift).max() < (0.03 if clipped else 0.5) * self._length
-        return shift, bool(settled and changed[near].sum() < _CHANGED_SHARE * self._inside.sum())
-
-    def _changed(self, patch: np.ndarray) -> np.ndarray:
-        return cv2.absdiff(patch, self._patch).max(-1) > _CHANGED_LEVEL
-
-    def _look(self, image: np.ndarray, centre: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
-        """A small picture round `centre`, smoothed so that noise and blur count for little."""
-        warp = np.column_stack([np.eye(2) * self._pitch / 2, centre - 0.5 - self._pitch * (_PATCH / 2 - 0.25)])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        twice = cv2.warpAffine(image, warp, (2 * _PATCH, 2 * _PATCH), flags=flags, borderMode=border)
-        return cv2.pyrDown(twice)
+        self._key_frame = KeyFrame(image, mask, corner, self._centre, span)
 
     def _side(self) -> float:
-        return min(max(_CONTEXT * self._length, _SMALLEST_CROP * self._extent.max()) * self._widen, self._extent.max())
+        longest = int(self._extent.max())
+        return min(max(_CONTEXT * self._length, _SMALLEST_CROP * longest) * self._widen, longest)
 
     def _window(self) -> tuple[slice, slice]:
         size = self._extent if self._exact else np.minimum(round(self._side()), self._extent)

@@ -28,7 +28,7 @@ class Sam:
         self._seen: tuple[np.ndarray, Any] | None = None
 
     @cached_property
-    def _image_model(self) -> Any:
+    def image_model(self) -> Any:
         return load_pretrained("Sam2Model", self.name, self.device)
 
     @cached_property
@@ -42,7 +42,7 @@ class Sam:
     @torch.inference_mode()
     def segment(self, image: np.ndarray, prompt: Prompt) -> np.ndarray:
         """The prompted object's mask, at the image's size."""
-        model, (height, width) = self._image_model, image.shape[:2]
+        model, (height, width) = self.image_model, image.shape[:2]
         if prompt.point and prompt.glare:  # Or SAM would take the dot for the object.
             centre = round(prompt.point[0] * width - 0.5), round(prompt.point[1] * height - 0.5)
             glare = cv2.circle(np.zeros((height, width), np.uint8), centre, round(prompt.glare * width), 1, -1)
@@ -58,34 +58,42 @@ class Sam:
         good = (quality >= quality.max() - _WHOLE_MARGIN) & (areas < _LARGEST)
         return _as_mask(masks[(areas * good).argmax() if good.any() else quality.argmax()], height, width)
 
+    def remember(self, picture: np.ndarray, mask: np.ndarray) -> "Memory":
+        return Memory(self.video_model, picture, mask)
+
 
 class Memory:
     """What SAM remembers of one object: the picture with its first mask, and the latest ones."""
 
-    def __init__(self, sam: Sam, picture: np.ndarray, mask: np.ndarray) -> None:
+    def __init__(self, model: Any, picture: np.ndarray, mask: np.ndarray) -> None:
         from transformers import Sam2VideoInferenceSession
 
-        self._model, self._side, self._step = sam.video_model, sam.side, 0
-        places = dict.fromkeys(("inference_device", "inference_state_device", "video_storage_device"), sam.device)
-        self._session: Any = Sam2VideoInferenceSession(dtype=self._model.dtype, **places)  # type: ignore[arg-type]
-        shape = cv2.resize(mask.astype(np.float32), (sam.side, sam.side)) > 0.5
+        self._model, self._step = model, 0
+        places = dict.fromkeys(("inference_device", "inference_state_device", "video_storage_device"), model.device)
+        self._session: Any = Sam2VideoInferenceSession(dtype=model.dtype, **places)
+        shape = cv2.resize(mask.astype(np.float32), (model.image_size, model.image_size)) > 0.5
         self._session.add_mask_inputs(self._session.obj_id_to_idx(0), 0, torch.from_numpy(shape)[None, None])
         self._session.obj_with_new_inputs = [0]
         self.find(picture)
+        self.keep()
 
     def find(self, picture: np.ndarray) -> tuple[np.ndarray, float]:
-        """The object's mask in the next picture, and the logit of its being there at all."""
-        session, step = self._session, self._step
-        found = self._model(session, frame_idx=step, frame=_planes(picture, self._side, self._model))
-        # The session would keep every picture and mask, but the model looks back only so far.
-        outputs = session.output_dict_per_obj[0]["non_cond_frame_outputs"]
-        outputs.pop(step - self._model.config.max_object_pointers_in_encoder, None)
-        outputs.get(step, {}).pop("high_res_masks", None)
-        session.processed_frames.clear()
-        session.frames_tracked_per_obj[0].clear()
-        self._step += 1
+        """The object's mask in a picture, and the logit of its being there at all. It is forgotten unless kept."""
+        model = self._model
+        found = model(self._session, frame_idx=self._step, frame=_planes(picture, model.image_size, model))
+        self._session.cache.clear_all()
         mask = _as_mask(found.pred_masks[0, 0].float().cpu().numpy(), *picture.shape[:2])
         return mask, float(found.object_score_logits)
+
+    def keep(self) -> None:
+        """Remember what was found last."""
+        # The session would keep every picture and mask, but the model looks back only so far.
+        outputs = self._session.output_dict_per_obj[0]["non_cond_frame_outputs"]
+        outputs.pop(self._step - self._model.config.max_object_pointers_in_encoder, None)
+        outputs.get(self._step, {}).pop("high_res_masks", None)
+        self._session.processed_frames.clear()
+        self._session.frames_tracked_per_obj[0].clear()
+        self._step += 1
 
 
 def _planes(image: np.ndarray, side: int, model: Any) -> torch.Tensor:
