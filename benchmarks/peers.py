@@ -14,6 +14,8 @@ PEERS = {
     "lerobot-sim": ("3.12", ["lerobot[dataset,training,diffusion]==0.7.1", "--editable", f"{HERE.parent}[sim]"]),
     "metaworld": ("3.11", ["metaworld==3.1.2", "packaging"]),
     "piper": ("3.11", ["piper-tts==1.3.0"]),
+    # AGPL-licensed, so it is never a dependency.
+    "ultralytics": ("3.12", ["ultralytics==8.4.190"]),
 }
 
 
