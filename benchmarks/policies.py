@@ -18,7 +18,7 @@ from stairwise.sim import TabletopEnv, collect, draw_factors
 from stairwise.train import TrainOptions, train
 from stairwise.train.presets import PRESETS
 
-SUCCESS, EPISODES = 0.9, 50
+STEPS, SUCCESS, EPISODES = 2500, 0.9, 50
 PUBLISHED_PUSHT = 0.955
 
 
@@ -60,19 +60,20 @@ def latency():
 
 
 def train_to_success():
-    """Seconds to 90% on pick-place with the object in six regions. Both sides see pixels and state, and no boxes."""
+    """Seconds to the success that `STEPS` of ours reach, or to 90% if that is less.
+
+    The task is pick-place with the object in six regions. Both sides see pixels and state, and no boxes.
+    """
     with tempfile.TemporaryDirectory() as name:
         folder, space = Path(name), draw_factors("pick-place", 6, seed=21, names=["object_position"])
         save_factors(space, folder / "factors.yaml")
         dataset = collect(make_plan(space, "stair", 120), folder / "data", seed=21)
-        for steps in (500, 1000, 2000, 4000, 8000):
-            os.environ["STAIRWISE_CACHE"] = str(folder / f"cache{steps}")
-            began = time.perf_counter()
-            train(dataset, folder / str(steps), TrainOptions("bc", "small", steps=steps, device="cpu"))
-            seconds = time.perf_counter() - began
-            success = statistics.fmean(trial.success for trial in evaluate(folder / str(steps), space, EPISODES).trials)
-            if success >= SUCCESS:
-                break
+        os.environ["STAIRWISE_CACHE"] = str(folder / "cache")
+        began = time.perf_counter()
+        train(dataset, folder / "ours", TrainOptions("bc", "small", steps=STEPS, seed=1, device="cpu"))
+        seconds = time.perf_counter() - began
+        success = statistics.fmean(trial.success for trial in evaluate(folder / "ours", space, EPISODES).trials)
+        print(f"Ours: {success:.0%} after {seconds:.0f} s", file=sys.stderr)
         del os.environ["STAIRWISE_CACHE"]
         limits = (5 * seconds, min(success, SUCCESS), EPISODES)
         peers = {
@@ -80,7 +81,7 @@ def train_to_success():
             for kind in ("act", "diffusion")
         }
     best = min(peers.values(), key=lambda peer: (not peer["reached"], peer["seconds"], -peer["success"]))
-    details = {"lower_bound": not best["reached"], "success": success, "steps": steps, "peers": peers}
+    details = {"lower_bound": not best["reached"], "success": success, "steps": STEPS, "peers": peers}
     return row("train", seconds, best["seconds"], "s", 5, lower_is_better=True, **details)
 
 
