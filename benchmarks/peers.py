@@ -13,6 +13,8 @@ PEERS = {
     # With Stairwise beside it, so that its policies can be tried in the simulator.
     "lerobot-sim": ("3.12", ["lerobot[dataset,training,diffusion]==0.7.1", "--editable", f"{HERE.parent}[sim]"]),
     "metaworld": ("3.11", ["metaworld==3.1.2", "packaging"]),
+    # It pins numpy below 2.
+    "openpi": ("3.11", ["openpi-client==0.1.2"]),
     "piper": ("3.11", ["piper-tts==1.3.0"]),
     # AGPL-licensed, so it is never a dependency.
     "ultralytics": ("3.12", ["ultralytics==8.4.190"]),

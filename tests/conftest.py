@@ -34,6 +34,18 @@ def lerobot():
 
 
 @pytest.fixture(scope="session")
+def openpi():
+    """An interpreter that has openpi-client."""
+    return _from_environment("STAIRWISE_OPENPI")
+
+
+@pytest.fixture(scope="session")
+def lerobot_sim():
+    """An interpreter that has LeRobot 0.7 with Stairwise beside it."""
+    return _from_environment("STAIRWISE_LEROBOT_SIM")
+
+
+@pytest.fixture(scope="session")
 def space():
     from stairwise.sim import draw_factors
 

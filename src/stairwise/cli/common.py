@@ -3,10 +3,12 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+from stairwise.access import TOKEN_VARIABLE
 from stairwise.errors import InputError
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object; all else goes to standard error.")]
@@ -19,6 +21,9 @@ DATASET_HELP = "LeRobot, HDF5, zarr or RLDS: a folder, a file or a Hub id."
 Cameras = Annotated[str | None, typer.Option(help="Cameras to use, with commas. Default: all.")]
 Rename = Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename a camera. May be repeated.")]
 Device = Annotated[str | None, typer.Option(help="cuda, mps or cpu. Chosen for you by default.")]
+Token = Annotated[
+    str | None, typer.Option(envvar=TOKEN_VARIABLE, help="The secret that a server shares with its clients.")
+]
 
 
 def finish(lines: Iterable[str], result: object, as_json: bool) -> None:
@@ -44,3 +49,10 @@ def pairs(items: list[str] | None) -> dict[str, str]:
     if bad := [left + sign + right for left, sign, right in split if not (left and right)]:
         raise InputError(f"{bad[0]!r} must be two names joined by =, such as front=top.")
     return {left.strip(): right.strip() for left, _, right in split}
+
+
+def goal_images(items: list[str] | None) -> dict[str, Any]:
+    """The pictures of a repeated [CAMERA=]IMAGE option, by camera."""
+    from stairwise.data.frames import read_image
+
+    return {camera: read_image(Path(file)) for camera, _, file in (item.rpartition("=") for item in items or ())}

@@ -1,12 +1,12 @@
 import json
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Option
 
-from stairwise.cli.common import Device, Force, Json, Rename, Seed, pairs
+from stairwise.cli.common import Device, Force, Json, Rename, Seed, Token, goal_images, pairs
 from stairwise.cli.report import show_summary
 from stairwise.errors import InputError
 
@@ -17,7 +17,9 @@ Repeated = list[str] | None
 
 @app.command("eval")
 def command(
-    policy: Annotated[str, typer.Argument(help="A checkpoint folder, or 'expert' for the scripted oracle.")],
+    policy: Annotated[
+        str, typer.Argument(help="A Stairwise or LeRobot checkpoint, ws://HOST:PORT, a server file, or 'expert'.")
+    ],
     out: Annotated[Path, Option(help="Trials CSV to write. Clips go beside it, in .details.json.")],
     factors: Annotated[Path | None, Option(help="A factors file for a simulator task.")] = None,
     episodes: Annotated[int, Option(help="Number of trials.")] = 100,
@@ -33,13 +35,14 @@ def command(
     success_reward: Annotated[float | None, Option(help="The reward that counts as success in --env.")] = None,
     rename: Rename = None,
     device: Device = None,
+    token: Token = None,
     seed: Seed = 0,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Try a policy in the simulator, or in any Gymnasium environment."""
     from stairwise.analysis import save_results, summarise
-    from stairwise.data.frames import read_image
+    from stairwise.deploy.policies import is_foreign, open_policy
     from stairwise.design import load_factors
     from stairwise.files import refuse_overwrite
     from stairwise.policy.interface import Guidance
@@ -47,20 +50,22 @@ def command(
     if (factors is None) == (env is None) or (factors and (env_arg or keys or success_reward is not None)):
         raise InputError("Give either --factors for the simulator, or --env with its --env-arg and --map.")
     refuse_overwrite(out, force=force)
-    goals = {camera: read_image(Path(file)) for camera, _, file in (item.rpartition("=") for item in goal or ())}
-    guidance = Guidance(target=target, task=task, goal=goals, rename=pairs(rename))
+    guidance = Guidance(target=target, task=task, goal=goal_images(goal), rename=pairs(rename))
     options: dict[str, Any] = {"guidance": guidance, "seed": seed, "name": name, "device": device}
-    if factors:
-        from stairwise.evaluate.simulated import evaluate
+    space = load_factors(factors) if factors else None
+    arguments = {key: _typed(value) for key, value in pairs(env_arg).items()}
+    # Our own checkpoints go by their path, so that they run in batches on all cores.
+    opening = open_policy(policy, device=device, token=token, seed=seed) if is_foreign(policy) else nullcontext(policy)
+    with opening as opened:
+        if space is not None:
+            from stairwise.evaluate.simulated import evaluate
 
-        results = evaluate(policy, load_factors(factors), episodes, **options)
-    else:
-        from stairwise.evaluate.gym import GymTask, evaluate_in_gym
+            results = evaluate(opened, space, episodes, **options)
+        else:
+            from stairwise.evaluate.gym import GymTask, evaluate_in_gym
 
-        arguments = {key: _typed(value) for key, value in pairs(env_arg).items()}
-        results = evaluate_in_gym(
-            policy, GymTask(env or "", arguments, pairs(keys), success_reward), episodes, **options
-        )
+            gym_task = GymTask(env or "", arguments, pairs(keys), success_reward)
+            results = evaluate_in_gym(opened, gym_task, episodes, **options)
     save_results(results, out)
     show_summary(summarise(results), as_json, out)
 

@@ -10,7 +10,7 @@ from stairwise.design.factors import Factor, FactorSpace
 from stairwise.design.plan import Plan, Step
 from stairwise.errors import InputError
 from stairwise.files import read_bytes, write_text
-from stairwise.stored import Record, validate
+from stairwise.stored import M, Record, validate
 
 MAX_MEGABYTES = 8
 MAX_DEPTH = 10
@@ -48,19 +48,19 @@ def _long_form(entry: object) -> object:
     return {"values": entry} if isinstance(entry, list) else _lower_keys(entry)
 
 
-_Name = Annotated[str, StringConstraints(strip_whitespace=True)]
+Name = Annotated[str, StringConstraints(strip_whitespace=True)]
 
 
 class _FactorEntry(Record):
-    values: list[_Name]
+    values: list[Name]
     minutes: float | None = None
     physical: bool = False
 
 
-class _FactorsFile(Record):
+class FactorsFile(Record):
     version: Literal["1"] = "1"
-    task: _Name = ""
-    factors: dict[_Name, Annotated[_FactorEntry, BeforeValidator(_long_form)]]
+    task: Name = ""
+    factors: dict[Name, Annotated[_FactorEntry, BeforeValidator(_long_form)]]
 
     def space(self) -> FactorSpace:
         factors = (Factor(name, tuple(f.values), f.minutes, f.physical) for name, f in self.factors.items())
@@ -68,26 +68,31 @@ class _FactorsFile(Record):
 
 
 class _StepEntry(Record):
-    values: dict[_Name, _Name]
+    values: dict[Name, Name]
     demos: PositiveInt
 
 
-class _PlanFile(_FactorsFile):
-    strategy: _Name = "custom"
+class _PlanFile(FactorsFile):
+    strategy: Name = "custom"
     setups: list[Annotated[_StepEntry, BeforeValidator(_lower_keys)]] = Field(default_factory=list)
 
 
 def load_factors(path: str | Path) -> FactorSpace:
     """The factors in a factors file, or in a plan."""
-    content = _read(Path(path))
+    content = read_yaml(_PlanFile, Path(path))
     try:
         return content.space()
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
+def has_setups(path: str | Path) -> bool:
+    """Whether a file is a plan, and not only factors."""
+    return bool(read_yaml(_PlanFile, Path(path)).setups)
+
+
 def load_plan(path: str | Path) -> Plan:
-    content = _read(Path(path))
+    content = read_yaml(_PlanFile, Path(path))
     if not content.setups:
         raise InputError(f"{path}: has no setups. Make a plan from it with `stairwise plan {path} ...`.")
     try:
@@ -106,7 +111,7 @@ def factors_text(space: FactorSpace) -> str:
         if factor.physical:
             entry["physical"] = True
         factors[factor.name] = entry if len(entry) > 1 else entry["values"]
-    return _dump({"version": 1, "task": space.task, "factors": factors})
+    return dump_yaml({"version": 1, "task": space.task, "factors": factors})
 
 
 def save_factors(space: FactorSpace, path: str | Path) -> None:
@@ -117,7 +122,7 @@ def save_plan(plan: Plan, path: str | Path) -> None:
     """Write a plan, with its checklist as the opening comment."""
     checklist = "".join(f"# {number}. {line}\n" for number, line in enumerate(plan.checklist(), 1))
     setups = [{"values": dict(step.values), "demos": step.demos} for step in plan.steps]
-    text = f"{checklist}\n{factors_text(plan.space)}{_dump({'strategy': plan.strategy, 'setups': setups})}"
+    text = f"{checklist}\n{factors_text(plan.space)}{dump_yaml({'strategy': plan.strategy, 'setups': setups})}"
     if len(text.encode()) > MAX_MEGABYTES * 2**20:
         raise InputError(f"{path}: the plan would be over the limit of {MAX_MEGABYTES} MB. Lower --changes.")
     write_text(Path(path), text)
@@ -136,7 +141,17 @@ class _AsTyped(yaml.CBaseLoader):
         return mapping
 
 
-def _read(path: Path) -> _PlanFile:
+def read_yaml(schema: type[M], path: Path) -> M:
+    content = read_yaml(path)
+    try:
+        content = _lower_keys(content)
+    except ValueError as error:
+        raise InputError(f"{path}: {error}.") from None
+    return validate(schema, content, path)
+
+
+def read_yaml(path: Path) -> object:
+    """The maps and lists in a file, with every value as text."""
     raw = read_bytes(path, MAX_MEGABYTES)
     try:
         # The C loader recurses without a limit, so measure the depth first.
@@ -145,7 +160,7 @@ def _read(path: Path) -> _PlanFile:
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_DEPTH:
                 raise ValueError(f"is nested more than {MAX_DEPTH} levels deep. Check the path")
-        content = _lower_keys(yaml.load(raw, _AsTyped))
+        return yaml.load(raw, _AsTyped)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise InputError(
@@ -155,10 +170,9 @@ def _read(path: Path) -> _PlanFile:
         raise InputError(f"{path}: is not UTF-8 text. Save it as plain text in UTF-8.") from None
     except ValueError as error:
         raise InputError(f"{path}: {error}.") from None
-    return validate(_PlanFile, content, path)
 
 
-def _dump(content: object) -> str:
+def dump_yaml(content: object) -> str:
     return yaml.dump(
         content, Dumper=yaml.CSafeDumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=4096
     )

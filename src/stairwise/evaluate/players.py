@@ -1,9 +1,7 @@
 """The kinds of policy that can be evaluated, behind one interface that can travel to a worker."""
 
-import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -16,7 +14,7 @@ from stairwise.data.keys import image_key
 from stairwise.errors import InputError
 from stairwise.evaluate.rollout import Act, one_by_one
 from stairwise.parallel import cores, in_processes
-from stairwise.policy.card import WEIGHTS, Card, read_card
+from stairwise.policy.description import Description, describe_checkpoint
 from stairwise.policy.interface import Guidance, Observation, Policy
 
 if TYPE_CHECKING:
@@ -32,7 +30,7 @@ GROUP = 10
 
 class Player(ABC):
     name: str
-    card: Card | None = None
+    description: Description | None = None
     group = GROUP
 
     @abstractmethod
@@ -43,23 +41,33 @@ class Player(ABC):
         return cores()
 
     def details(self) -> Details:
-        return Details()
+        if not self.description:
+            return Details()
+        if not (card := self.description.card):
+            return Details(weights=self.description.weights)
+        return Details(weights=self.description.weights, trained_on=tuple(card.trained_on), attention=card.attention)
 
 
-@dataclass
 class ObjectPlayer(Player):
-    """Any Python object that fits `Policy`. It has one state, so it plays one episode at a time, in this process."""
+    """Any Python object that fits `Policy`. It has one state, so it plays one episode at a time, in this process.
 
-    policy: Policy
-    guidance: Guidance
-    name: str = "policy"
+    One that has a `description`, as a server's policy and a LeRobot checkpoint do, gets what that asks for.
+    """
+
     group = 1
+
+    def __init__(self, policy: Policy, guidance: Guidance) -> None:
+        self.policy, self.guidance = policy, guidance
+        described = getattr(policy, "description", None)
+        self.description = described if isinstance(described, Description) else None
+        self.name = self.description.name if self.description else "policy"
 
     def policies(self, arenas: Sequence[Any], seeds: Sequence[int]) -> tuple[Sequence[Policy], Act]:
         return [self.policy], self._act
 
     def _act(self, policies: Sequence[Policy], observations: Sequence[Observation]) -> list[np.ndarray]:
-        cameras = [key for key in observations[0] if key.startswith(image_key(""))]
+        named = self.description.cameras if self.description else []
+        cameras = named or [key for key in observations[0] if key.startswith(image_key(""))]
         return one_by_one(policies, [self.guidance.applied_to(observation, cameras) for observation in observations])
 
     def workers(self) -> int:
@@ -67,16 +75,14 @@ class ObjectPlayer(Player):
 
 
 class CheckpointPlayer(Player):
-    card: Card
+    description: Description
 
     def __init__(self, folder: Path, guidance: Guidance, device: str | None) -> None:
-        self.card, self._guidance = read_card(folder), guidance
-        self.name, self._folder = folder.resolve().name, folder.resolve()
-        with (folder / WEIGHTS).open("rb") as weights:
-            self._weights = hashlib.file_digest(weights, "sha256").hexdigest()[:24]
+        self.description, self._guidance = describe_checkpoint(folder), guidance
+        self.name, self._folder = self.description.name, folder.resolve()
         # A small network runs faster on all the cores, beside the simulators, than on one accelerator.
         self._device = device or "cpu"
-        if device is None and self.card.size != "small":
+        if device is None and (card := self.description.card) and card.size != "small":
             from stairwise.policy.devices import pick_device
 
             self._device = pick_device().type
@@ -84,16 +90,13 @@ class CheckpointPlayer(Player):
     def policies(self, arenas: Sequence[Any], seeds: Sequence[int]) -> tuple[Sequence[Policy], Any]:
         from stairwise.policy.learned import LearnedPolicy, act_together  # Only workers need torch.
 
-        model = _model(self._folder, self._weights, self._device)
+        model = _model(self._folder, self.description.weights, self._device)
         return [LearnedPolicy(model, self._guidance, seed) for seed in seeds], act_together
 
     def workers(self) -> int:
         if self._guidance.detector:  # It may be large, and may not travel between processes.
             return 1
         return cores() if self._device == "cpu" else min(cores(), 2)
-
-    def details(self) -> Details:
-        return Details(weights=self._weights, trained_on=tuple(self.card.trained_on), attention=self.card.attention)
 
 
 def player_for(policy: str | Path | Policy, name: str | None, guidance: Guidance | None, device: str | None) -> Player:

@@ -17,11 +17,11 @@ from stairwise.design import FactorSpace, Setup
 from stairwise.errors import InputError, listing
 from stairwise.evaluate.players import Player, play, player_for, start_numbers
 from stairwise.evaluate.rollout import Act, one_by_one, roll_out
+from stairwise.policy.description import Description
 from stairwise.policy.interface import Guidance, Observation, Policy
-from stairwise.policy.spec import Signature
 from stairwise.sim.arm import FPS
 from stairwise.sim.collect import task_of
-from stairwise.sim.control import CONTROLS
+from stairwise.sim.control import CONTROLS, Control
 from stairwise.sim.env import Rig, TabletopEnv, shared_env
 from stairwise.sim.expert import Expert
 from stairwise.sim.scene import CAMERAS
@@ -78,6 +78,7 @@ def evaluate(
 
     Args:
         policy: a checkpoint folder, "expert" for the scripted oracle, or any object that fits `Policy`.
+            `deploy.policies.open_policy` makes such an object of a server or a LeRobot checkpoint.
         guidance: overrides the target, the task text and the goal images that the simulator would choose.
         name: in the trials. By default it is the folder's.
     """
@@ -85,14 +86,14 @@ def evaluate(
     guidance = guidance or Guidance()
     player = _ExpertPlayer() if policy == "expert" else player_for(policy, name, guidance, device)
     player.name = name or player.name
-    rig = _rig_for(player.card.signature, space.task, guidance) if player.card else Rig(space.task)
+    described = player.description
+    rig = _rig_for(described.given(guidance), space.task) if described else Rig(space.task)
     numbers = start_numbers(episodes, seed)
     starts = [
         _Start(n, setup, guidance.target)
         for n, setup in zip(numbers, space.sample(episodes, f"trials {seed}"), strict=True)
     ]
-    vision = player.card and player.card.architecture.vision
-    makes_goal = not guidance.goal and (isinstance(policy, Policy) or bool(vision and vision.goal))
+    makes_goal = not guidance.goal and (described.needs_goal if described else isinstance(policy, Policy))
     trials: list[Trial] = []
     clips: list[Clip] = []
     played = play(partial(_play, player, rig, makes_goal, guidance.task), player, starts, workers)
@@ -103,18 +104,32 @@ def evaluate(
     return Results(trials, {player.name: player.details().model_copy(update={"clips": tuple(clips)})})
 
 
-def _rig_for(signature: Signature, task: str, guidance: Guidance) -> Rig:
+def _rig_for(policy: Description, task: str) -> Rig:
     """The cameras and the control that a policy was trained with."""
-    stand_ins = {short_name(new): short_name(old) for old, new in guidance.rename.items()}
-    cameras = tuple(stand_ins.get(name, name) for name in map(short_name, signature.cameras))
+    if not policy.observation and not policy.action_dim:
+        return Rig(task)
+    cameras = tuple(map(short_name, policy.cameras))
+    height, width = policy.observation[policy.cameras[0]].shape[:2] if cameras else _CLIP_SIZE
     for name, control in CONTROLS.items():
-        fits = signature.actions == control.action_names and signature.state in ({}, {STATE: control.state_names})
-        if fits and set(cameras) <= set(CAMERAS):
-            return Rig(task, signature.recorded_size if cameras else _CLIP_SIZE, cameras, name)
+        if _fits(policy, control) and set(cameras) <= set(CAMERAS):
+            return Rig(task, (height, width), cameras, name)
+    actions = listing(policy.card.signature.actions, 7) if policy.card else f"{policy.action_dim or 'some'} numbers"
+    ours = " or ".join(f"({', '.join(control.action_names)})" for control in CONTROLS.values())
     raise InputError(
-        f"This policy is for another robot than the simulator's: its actions are {listing(signature.actions, 7)} "
-        f"and its cameras {listing(cameras)}. Only a policy trained on `stairwise collect` data runs here."
+        f"This policy is for another robot than the simulator's: its actions are {actions} and it needs "
+        f"{listing(policy.observation)}. The simulator takes {ours}, and has the cameras {listing(CAMERAS)}. "
+        "Use a policy trained on `stairwise collect` data."
     )
+
+
+def _fits(policy: Description, control: Control) -> bool:
+    """Only our own checkpoints name their numbers. Of other policies, only the counts can be checked."""
+    if policy.card:
+        signature = policy.card.signature
+        return signature.actions == control.action_names and signature.state in ({}, {STATE: control.state_names})
+    vectors = {key: needed.shape for key, needed in policy.observation.items() if not needed.is_image}
+    states: tuple[dict[str, tuple[int, ...]], ...] = ({}, {STATE: ()}, {STATE: (len(control.state_names),)})
+    return policy.action_dim in (None, len(control.action_names)) and vectors in states
 
 
 def _play(

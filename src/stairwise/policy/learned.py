@@ -17,10 +17,14 @@ class LearnedPolicy:
 
     Args:
         seed: of a diffusion head's noise, which starts afresh at each `reset`.
+
+    Attributes:
+        steps: how many actions `act` returns. It may be raised as far as the horizon.
     """
 
     def __init__(self, model: Model, guidance: Guidance | None = None, seed: int = 0) -> None:
         self.model, self.guidance, self._seed = model.for_acting(), guidance or Guidance(), seed
+        self.steps = model.architecture.execute
         self._history: deque[Batch] = deque(maxlen=model.architecture.history)
         self.reset()
 
@@ -39,7 +43,7 @@ class LearnedPolicy:
 
 @torch.inference_mode()
 def act_together(policies: Sequence[LearnedPolicy], observations: Sequence[Observation]) -> np.ndarray:
-    """The next chunk of each of several policies that share one model: (policies, execute, action_dim)."""
+    """The next chunk of each of several policies that share one model: (policies, steps, action_dim)."""
     model = policies[0].model
     steps = [
         read_observation(model, observation, policy.guidance)
@@ -55,4 +59,4 @@ def act_together(policies: Sequence[LearnedPolicy], observations: Sequence[Obser
     kept = {"state": latest["state"], "encoded": model.network.encode(latest)}
     histories = [policy._remember({key: kept[key][i] for key in kept}) for i, policy in enumerate(policies)]
     batch = {key: torch.stack([history[key] for history in histories]) for key in kept}
-    return model.network.predict(batch | {"noise": now["noise"]})[:, : model.architecture.execute].cpu().numpy()
+    return model.network.predict(batch | {"noise": now["noise"]})[:, : policies[0].steps].cpu().numpy()

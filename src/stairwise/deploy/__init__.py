@@ -1,0 +1,1 @@
+"""Policies at work: served over a network, and driving a robot."""
