@@ -41,8 +41,8 @@ class Factor:
     physical: bool = False
 
     def __post_init__(self) -> None:
-        _check_names([self.name], "factor name", 1)
-        _check_names(self.values, f"value of {self.name}", MAX_VALUES)
+        check_names([self.name], "factor name", 1)
+        check_names(self.values, f"value of {self.name}", MAX_VALUES)
         if TRIAL_COLUMN.fullmatch(loose(self.name)):
             raise InputError(f"{self.name!r} is a column of trials files. Give the factor another name.")
         if self.minutes is not None and not 0 <= self.minutes < math.inf:
@@ -57,7 +57,7 @@ class FactorSpace:
     factors: tuple[Factor, ...]
 
     def __post_init__(self) -> None:
-        _check_names(self.names, "factor", MAX_FACTORS)
+        check_names(self.names, "factor", MAX_FACTORS)
 
     @property
     def names(self) -> list[str]:
@@ -100,7 +100,7 @@ class FactorSpace:
                 )
 
 
-def _check_names(names: Iterable[str], what: str, most: int) -> None:
+def check_names(names: Iterable[str], what: str, most: int) -> None:
     names = list(names)
     if not 1 <= len(names) <= most:
         raise InputError(f"There must be at least one {what}, and at most {most:,}; found {len(names):,}.")

@@ -79,7 +79,7 @@ class _PlanFile(FactorsFile):
 
 def load_factors(path: str | Path) -> FactorSpace:
     """The factors in a factors file, or in a plan."""
-    content = read_yaml(_PlanFile, Path(path))
+    content = read_record(_PlanFile, Path(path))
     try:
         return content.space()
     except InputError as error:
@@ -88,11 +88,11 @@ def load_factors(path: str | Path) -> FactorSpace:
 
 def has_setups(path: str | Path) -> bool:
     """Whether a file is a plan, and not only factors."""
-    return bool(read_yaml(_PlanFile, Path(path)).setups)
+    return bool(read_record(_PlanFile, Path(path)).setups)
 
 
 def load_plan(path: str | Path) -> Plan:
-    content = read_yaml(_PlanFile, Path(path))
+    content = read_record(_PlanFile, Path(path))
     if not content.setups:
         raise InputError(f"{path}: has no setups. Make a plan from it with `stairwise plan {path} ...`.")
     try:
@@ -141,7 +141,7 @@ class _AsTyped(yaml.CBaseLoader):
         return mapping
 
 
-def read_yaml(schema: type[M], path: Path) -> M:
+def read_record(schema: type[M], path: Path) -> M:
     content = read_yaml(path)
     try:
         content = _lower_keys(content)
