@@ -11,10 +11,10 @@ HERE = Path(__file__).parent
 PEERS = {
     "lerobot": ("3.12", ["lerobot[dataset,training,diffusion]==0.7.1"]),
     # With Stairwise beside it, so that its policies can be tried in the simulator.
-    "lerobot-sim": ("3.12", ["lerobot[dataset,training,diffusion]==0.7.1", "--editable", f"{HERE.parent}[sim]"]),
+    "lerobot-sim": ("3.12", ["lerobot[dataset,training,diffusion]==0.7.1", "--editable", f"{HERE.parent}[sim,robot]"]),
     "metaworld": ("3.11", ["metaworld==3.1.2", "packaging"]),
-    # It pins numpy below 2.
-    "openpi": ("3.11", ["openpi-client==0.1.2"]),
+    # It pins numpy below 2, and imports typing-extensions without requiring it.
+    "openpi": ("3.11", ["openpi-client==0.1.2", "typing-extensions"]),
     "piper": ("3.11", ["piper-tts==1.3.0"]),
     # AGPL-licensed, so it is never a dependency.
     "ultralytics": ("3.12", ["ultralytics==8.4.190"]),

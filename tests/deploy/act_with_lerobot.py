@@ -20,7 +20,10 @@ folder, rng = Path(sys.argv[1]) / "my-act" / "checkpoints" / "000010" / "pretrai
 torch.manual_seed(0)
 config = make_policy_config(
     "act",
-    input_features={CAMERA: PolicyFeature(FeatureType.VISUAL, (3, 32, 48)), STATE: PolicyFeature(FeatureType.STATE, (4,))},
+    input_features={
+        CAMERA: PolicyFeature(FeatureType.VISUAL, (3, 32, 48)),
+        STATE: PolicyFeature(FeatureType.STATE, (4,)),
+    },
     output_features={"action": PolicyFeature(FeatureType.ACTION, (4,))},
     device="cpu",
     pretrained_backbone_weights=None,

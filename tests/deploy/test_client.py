@@ -80,7 +80,16 @@ def test_a_bare_address_gets_our_keys_and_a_connection_for_each_episode(stock):
 
 def test_eval_gives_a_remote_model_the_simulators_views_and_instruction(stock, space, tmp_path):
     save_factors(space, tmp_path / "f.yaml")
-    arguments = ["eval", stock.file(FILE), "--factors", tmp_path / "f.yaml", "--episodes", 1, "--out", tmp_path / "t.csv"]
+    arguments = [
+        "eval",
+        stock.file(FILE),
+        "--factors",
+        tmp_path / "f.yaml",
+        "--episodes",
+        1,
+        "--out",
+        tmp_path / "t.csv",
+    ]
     CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     assert [trial.policy for trial in load_results([tmp_path / "t.csv"]).trials] == ["pi0"]
     assert stock.got[0]["images"]["cam_high"].std() > 10 and len(stock.got[0]["prompt"].split()) > 2

@@ -33,7 +33,9 @@ class LeRobotPolicy(LocalPolicy):
     `whole` it returns a chunk that is predicted from the present frame alone, as the first of an episode is.
     """
 
-    def __init__(self, folder: Path, guidance: Guidance | None = None, device: str | None = None, seed: int = 0) -> None:
+    def __init__(
+        self, folder: Path, guidance: Guidance | None = None, device: str | None = None, seed: int = 0
+    ) -> None:
         self._policy, self._before, self._after = _load(folder, device, seed)
         config = self._policy.config
         # A vision-language model fits images to its own size, and leaves out the cameras that it is not given.
@@ -60,7 +62,9 @@ class LeRobotPolicy(LocalPolicy):
         from lerobot.processor import policy_output_to_transition, transition_to_policy_action
 
         def finished(output: Any) -> np.ndarray:
-            return self._after(transition_to_policy_action(policy_output_to_transition(output)))[0].float().cpu().numpy()
+            return (
+                self._after(transition_to_policy_action(policy_output_to_transition(output)))[0].float().cpu().numpy()
+            )
 
         policy, config, device = self._policy, self._policy.config, torch.device(self._policy.config.device)
         observed = self.guidance.applied_to(observation, self._needs.cameras)
@@ -84,7 +88,9 @@ class LeRobotPolicy(LocalPolicy):
         # LeRobot keeps an episode's state in the network's module, so all but the weights is copied.
         weights = {id(tensor): tensor for tensor in chain(self._policy.parameters(), self._policy.buffers())}
         forked = copy.copy(self)
-        forked._policy, forked._before, forked._after = copy.deepcopy((self._policy, self._before, self._after), weights)
+        forked._policy, forked._before, forked._after = copy.deepcopy(
+            (self._policy, self._before, self._after), weights
+        )
         forked.reset()
         return forked
 
@@ -104,7 +110,9 @@ class LeRobotPolicy(LocalPolicy):
     def _array(self, value: Any, key: str) -> np.ndarray:
         needed = self._needs.observation[key]
         if needed.is_image:
-            return resize(as_rgb(np.asarray(value)), None if self._flexible else (needed.shape[0], needed.shape[1])).copy()
+            return resize(
+                as_rgb(np.asarray(value)), None if self._flexible else (needed.shape[0], needed.shape[1])
+            ).copy()
         array = np.array(value, np.float32, ndmin=1)
         if not np.isfinite(array).all() or not (self._flexible or array.shape == needed.shape):
             raise InputError(f"{key} must be finite numbers of shape {needed.shape}, not {array}.")

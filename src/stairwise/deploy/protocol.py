@@ -50,7 +50,9 @@ def unpack(frame: bytes | str) -> dict[Any, Any]:
     except InputError:
         raise
     except (ValueError, TypeError, msgpack.UnpackException) as error:
-        raise InputError(f"A message is not msgpack within the limits ({str(error) or type(error).__name__}).") from None
+        raise InputError(
+            f"A message is not msgpack within the limits ({str(error) or type(error).__name__})."
+        ) from None
     if not isinstance(message, dict):
         raise InputError("A message must be a map from keys to arrays.")
     _check_depth(message, MAX_DEPTH)

@@ -57,7 +57,9 @@ class Description(Record):
         for now, trained in guidance.rename.items():
             moved[cameras.get(short_name(trained), trained)] = image_key(short_name(now))
             moved[goal_key(trained)] = goal_key(now)
-        left = {key: needed for key, needed in self.observation.items() if not (guidance.goal and key.startswith(_GOAL))}
+        left = {
+            key: needed for key, needed in self.observation.items() if not (guidance.goal and key.startswith(_GOAL))
+        }
         return self.model_copy(update={"observation": {moved.get(key, key): left[key] for key in left}})
 
 
