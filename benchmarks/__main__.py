@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks import datasets, policies, serving, simulator, startup
+from benchmarks import datasets, policies, robot, serving, simulator, startup
 from stairwise.cli.common import table
 from stairwise.files import write_json
 
@@ -20,6 +20,8 @@ ROWS = {
     "closed-loop": policies.closed_loop,
     "pusht": policies.pusht,
     "serve": serving.serve,
+    "run": robot.real_time,
+    "run-paired": robot.paired,
     "startup": startup.startup,
 }
 

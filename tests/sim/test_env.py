@@ -26,6 +26,11 @@ def test_experts_solve_random_setups_of_every_factor(task, control):
     assert np.mean([expert.solves(setup, seed) for seed, setup in enumerate(setups)]) >= 0.98
 
 
+def test_the_expert_also_works_by_poses():
+    expert = Expert(TabletopEnv("door-open", cameras=(), control="pose"))
+    assert all(expert.solves({}, seed) for seed in range(5))
+
+
 def test_pressing_another_button_first_spoils_the_episode():
     env = TabletopEnv("press", cameras=())
     assert env.reset(seed=0, options={"target": "red button"})[1]["task"] == "press the red button"

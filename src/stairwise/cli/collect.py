@@ -16,7 +16,7 @@ def command(
     size: Annotated[int, typer.Option(help="Image height in pixels, and the width too unless --width is given.")] = 84,
     width: Annotated[int | None, typer.Option(help="Image width in pixels.")] = None,
     cameras: Annotated[str, typer.Option(help="Any of front, side and wrist, with commas.")] = "front,side",
-    control: Annotated[str, typer.Option(help="end-effector or joints.")] = "end-effector",
+    control: Annotated[str, typer.Option(help="end-effector, joints or pose.")] = "end-effector",
     seed: Seed = 0,
     force: Force = False,
     as_json: Json = False,

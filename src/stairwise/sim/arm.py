@@ -34,6 +34,18 @@ def joints_for(position: Sequence[float] | np.ndarray, yaw: float) -> list[float
     return [waist, shoulder, elbow, 0.0, math.pi / 2 - shoulder - elbow, waist - yaw]
 
 
+def joints_for_pose(position: np.ndarray, rotation: np.ndarray) -> list[float]:
+    """Joint angles for any pose of the tool, whose x axis points out between the fingers.
+
+    The last three axes meet in the wrist, so the first three place it and those are X-Y-X Euler angles.
+    """
+    waist, shoulder, elbow, *_ = joints_for(position - _HAND * rotation[:, 0] - [0, 0, _HAND], 0)
+    (cw, cp), (sw, sp) = np.cos([waist, shoulder + elbow]), np.sin([waist, shoulder + elbow])
+    rest = np.array([[cw * cp, sw * cp, -sp], [-sw, cw, 0], [cw * sp, sw * sp, cp]]) @ rotation
+    bend = math.atan2(math.hypot(*rest[1:, 0]), rest[0, 0])
+    return [waist, shoulder, elbow, math.atan2(rest[1, 0], -rest[2, 0]), bend, math.atan2(rest[0, 1], rest[0, 2])]
+
+
 class World:
     """One episode's physics. The arm's six joints and two fingers come first in `qpos` and `ctrl`."""
 
@@ -57,11 +69,11 @@ class World:
         """The gap between the fingers, from 0 (shut) to 1 (wide)."""
         return float(self.data.qpos[6] + self.data.qpos[7]) / MAX_OPENING
 
-    def step(self, joints: Sequence[float] | np.ndarray, opening: float) -> None:
-        """Servo towards joint angles and a finger opening for one control period."""
+    def step(self, joints: Sequence[float] | np.ndarray, opening: float, substeps: int | None = None) -> None:
+        """Servo towards joint angles and a finger opening, by default for one control period."""
         self.data.ctrl[:6] = joints
         self.data.ctrl[6:] = opening * MAX_OPENING / 2
-        mujoco.mj_step(self.model, self.data, self._substeps)
+        mujoco.mj_step(self.model, self.data, substeps or self._substeps)
         # Stepping leaves positions and contacts one substep old.
         mujoco.mj_fwdPosition(self.model, self.data)
 

@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from stairwise.sim.arm import JOINTS, World, joints_for
+from stairwise.data.poses import pose_names, rotation_of
+from stairwise.sim.arm import JOINTS, World, joints_for, joints_for_pose
 
 MAX_STEP = 0.03
 """Metres that the tool moves along an axis for a full-scale action."""
@@ -66,4 +67,22 @@ class Joints(Control):
         return np.array([*EndEffector().joint_targets(world, move, yaw), move[3]], np.float32)
 
 
-CONTROLS: dict[str, Control] = {"end-effector": EndEffector(), "joints": Joints()}
+class Pose(Control):
+    """Tool poses to reach by the next step, laid out as a handheld gripper's recording is."""
+
+    action_names = state_names = pose_names("robot0")
+    low = np.array([*_WORKSPACE[0], *[-1] * 6, 0], np.float32)
+    high = np.array([*_WORKSPACE[1], *[1] * 6, 1], np.float32)
+
+    def state(self, world: World) -> np.ndarray:
+        return np.array([*world.tool, *world.data.site("tool").xmat[:6], world.opening], np.float32)
+
+    def joint_targets(self, world: World, action: np.ndarray, yaw: float) -> list[float]:
+        return joints_for_pose(action[:3], rotation_of(action))
+
+    def action_for(self, world: World, move: np.ndarray, yaw: float) -> np.ndarray:
+        position, cos, sin = (world.tool + MAX_STEP * move[:3]).clip(*_WORKSPACE), np.cos(yaw), np.sin(yaw)
+        return np.array([*position, 0, -sin, cos, 0, cos, sin, move[3]], np.float32)
+
+
+CONTROLS: dict[str, Control] = {"end-effector": EndEffector(), "joints": Joints(), "pose": Pose()}

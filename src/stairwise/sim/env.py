@@ -34,7 +34,7 @@ class TabletopEnv(gymnasium.Env[Observation, np.ndarray]):
 
     Args:
         size: of the images: one number, or (height, width).
-        control: "end-effector" or "joints".
+        control: "end-effector", "joints" or "pose".
         labels: add `labels()` to `info`.
         render_size: of the picture that `render()` draws for people.
     """
@@ -90,8 +90,11 @@ class TabletopEnv(gymnasium.Env[Observation, np.ndarray]):
         action = action.clip(self.control.low, self.control.high)
         self.world.step(self.control.joint_targets(self.world, action, self.task.yaw), action[-1])
         self.steps += 1
-        self.stages = tuple(a or b for a, b in zip(self.stages, self.task.stages(self.world), strict=True))
+        self.note_stages()
         return self.stages[-1], self.steps >= self.task.max_steps and not self.stages[-1]
+
+    def note_stages(self) -> None:
+        self.stages = tuple(a or b for a, b in zip(self.stages, self.task.stages(self.world), strict=True))
 
     def observe(self) -> Observation:
         observation = {STATE: self.control.state(self.world)}

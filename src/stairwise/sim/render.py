@@ -4,6 +4,7 @@ import atexit
 import ctypes.util
 import os
 import sys
+import threading
 import weakref
 from collections.abc import Sequence
 from functools import cache
@@ -31,8 +32,8 @@ _NO_GL = (
 
 
 @cache
-def _gl_context() -> Any:
-    """One OpenGL context for the process. On Linux it is EGL's, unless MUJOCO_GL names another."""
+def _gl_context(thread: threading.Thread | None = None) -> Any:
+    """One OpenGL context for each thread. On Linux it is EGL's, unless MUJOCO_GL names another."""
     make = mujoco.GLContext
     try:
         if sys.platform == "linux" and os.environ.get("MUJOCO_GL", "egl") in ("egl", ""):
@@ -58,12 +59,12 @@ class Renderer:
     """
 
     def __init__(self, height: int, width: int, polished: bool = False) -> None:
-        self._gl = _gl_context()
+        self._gl = _gl_context(threading.current_thread())
         self._gl.make_current()
         self._paints = _resources(height, width, polished)
         self._context = mujoco.MjrContext(self._paints, mujoco.mjtFontScale.mjFONTSCALE_50)
         # Its buffers must be freed with our OpenGL context current, not whichever one is when it is collected.
-        self.close = weakref.finalize(self, _free, self._context)
+        self.close = weakref.finalize(self, _free, self._gl, self._context)
         self.close.atexit = False
         self._scene = mujoco.MjvScene(self._paints, maxgeom=200)
         self._scene.flags[:] = 0
@@ -120,8 +121,8 @@ class Renderer:
         return self._pixels[::-1]
 
 
-def _free(context: mujoco.MjrContext) -> None:
-    _gl_context().make_current()
+def _free(gl: Any, context: mujoco.MjrContext) -> None:
+    gl.make_current()
     context.free()
 
 

@@ -16,8 +16,10 @@ from stairwise.errors import InputError
 from stairwise.jobs import output_folder
 from stairwise.policy.card import CARD, Card, read_card
 from stairwise.policy.checkpoint import load_model, save_checkpoint
+from stairwise.policy.limits import LIMITS, measure_limits, save_limits
 from stairwise.policy.model import Model
 from stairwise.policy.text import TextEncoder
+from stairwise.policy.views import VIEWS, first_views, save_views
 from stairwise.train.cluster import Cluster
 from stairwise.train.corpus import open_corpus
 from stairwise.train.demonstrations import Demonstrations
@@ -74,6 +76,8 @@ def train(
             recipe.name, recipe.size, str(cluster.device), fitted.steps, fitted.seconds, *losses, validation
         )
         if cluster.leads:
+            save_limits(measure_limits(own), out / LIMITS)
+            save_views(first_views(own, model.signature.cameras), out / VIEWS)
             save_checkpoint(model, _card(model, corpus[: len(own)], result), out)
         if fitted.diverged:
             raise InputError(

@@ -10,7 +10,7 @@ from stairwise.data.boxes import object_names
 from stairwise.data.dataset import Dataset, first_text
 from stairwise.data.frames import Size
 from stairwise.data.keys import ACTION, ENVIRONMENT, STATE, TARGET, TASK, boxes_key, short_name
-from stairwise.data.poses import POSE_FIELDS
+from stairwise.data.poses import pose_starts
 from stairwise.errors import InputError, choose, listing
 from stairwise.policy.spec import Signature
 from stairwise.train.presets import Preset
@@ -156,7 +156,7 @@ class _Glance:
         actions, action_names = self.rows(ACTION), self.names(ACTION)
         state = np.hstack([actions[:, :0], *map(self.rows, keys)])
         state_names = [name for key in keys for name in self.names(key)]
-        starts = _pose_starts(action_names), _pose_starts(state_names)
+        starts = pose_starts(action_names), pose_starts(state_names)
         if poses := tuple((start, starts[1][robot]) for robot, start in starts[0].items() if robot in starts[1]):
             return (None,) * len(action_names), poses
         # A target stays far closer to its part of the state than to its own mean.
@@ -169,13 +169,6 @@ class _Glance:
         # A gripper follows its command even when the arm's actions are deltas.
         enough = 3 * (len(anchors) - anchors.count(None)) > np.count_nonzero(np.ptp(actions, axis=0))
         return (tuple(anchors) if enough else (None,) * len(anchors)), ()
-
-
-def _pose_starts(names: Sequence[str]) -> dict[str, int]:
-    """Where each run of names such as robot0_x … robot0_r12 starts, by its prefix."""
-    fields = POSE_FIELDS[:-1]
-    runs = ((name.removesuffix("x"), start) for start, name in enumerate(names))
-    return {prefix: i for prefix, i in runs if list(names[i : i + len(fields)]) == [prefix + field for field in fields]}
 
 
 def _instructions(datasets: Sequence[Dataset]) -> dict[str, str]:
