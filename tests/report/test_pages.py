@@ -27,3 +27,14 @@ def test_the_report_is_self_contained_marks_trained_cells_and_keeps_names_as_tex
     assert not re.search(r'(src|href)="(?!data:)', page)
     assert page.count('stroke="#111"') == 4
     assert "6/12" in page and "2/4" in page and "largely ignores table" in page
+
+
+def test_findings_effects_and_remarks_reach_the_page_as_text(tmp_path):
+    setups = SPACE.sample(120, 0)
+    trials = [Trial(EVIL, s[EVIL] != EVIL, s, str(n), (True, s[EVIL] != EVIL), 5 + n) for n, s in enumerate(setups)]
+    trials += [Trial("other", s != {EVIL: EVIL, "lamp": "on"}, s, str(n), (), 9) for n, s in enumerate(setups)]
+    write_report(summarise(Results(trials, remarks=[EVIL + " was left out"])), tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    assert "<script" not in page and "x was left out" in page and "80% stages reached and 20% speed" in page
+    assert "x is weak with &lt;script&gt;" in page and "other beats &lt;script&gt;" in page and "Welch" in page
+    assert page.count('<b class="error">weak</b>') == 2

@@ -1,14 +1,16 @@
-"""Success rates with their uncertainty, and exact tests between two of them."""
+"""Success rates and their differences, with uncertainty."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
 from stairwise.analysis.trials import Trial
 
-_Z = NormalDist().inv_cdf(0.975)
+LEVEL = 0.05
+"""The chance of a false finding that each kind of claim is allowed."""
+
+Z = NormalDist().inv_cdf(1 - LEVEL / 2)
 
 
 @dataclass(frozen=True)
@@ -28,26 +30,29 @@ class Rate:
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval."""
-        if not self.trials:
-            return 0.0, 1.0
-        centre = (self.successes + _Z**2 / 2) / (self.trials + _Z**2)
-        half = _Z * math.sqrt(self.successes * (1 - self.share) + _Z**2 / 4) / (self.trials + _Z**2)
-        return (centre - half if self.successes else 0.0), (centre + half if self.successes < self.trials else 1.0)
+        return wilson(self.share, self.trials) if self.trials else (0.0, 1.0)
 
     def as_json(self) -> dict[str, object]:
         return {"trials": self.trials, "successes": self.successes, "interval": list(self.interval)}
 
+    def __str__(self) -> str:
+        return f"{self.successes}/{self.trials}"
 
-def compare(first: Sequence[Trial], second: Sequence[Trial]) -> tuple[str, float]:
-    """An exact two-sided test's name and p: McNemar's if both met the same starts, and otherwise Fisher's."""
-    from scipy import stats  # Slow to import, and a single policy's report has no use for it.
 
-    a, b = _by_start(first), _by_start(second)
-    if all(trial.trial for trial in (*first, *second)) and a.keys() == b.keys():
-        wins, losses = (sum(x[start] and not y[start] for start in x) for x, y in ((a, b), (b, a)))
-        return "mcnemar", float(stats.binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
-    table = [[rate.successes, rate.trials - rate.successes] for rate in (Rate.of(first), Rate.of(second))]
-    return "fisher", float(stats.fisher_exact(table).pvalue)
+def wilson(share: float, trials: float) -> tuple[float, float]:
+    centre = (share * trials + Z**2 / 2) / (trials + Z**2)
+    half = Z * math.sqrt(trials * share * (1 - share) + Z**2 / 4) / (trials + Z**2)
+    return (centre - half if share > 0 else 0.0), (centre + half if share < 1 else 1.0)
+
+
+def newcombe(a: float, trials_a: float, b: float, trials_b: float, correlation: float = 0) -> tuple[float, float]:
+    """The 95% interval of the difference a − b between two shares, made from their Wilson intervals."""
+    (low_a, high_a), (low_b, high_b) = wilson(a, trials_a), wilson(b, trials_b)
+    down, up = (
+        math.sqrt(max(x * x + y * y - 2 * correlation * x * y, 0))
+        for x, y in ((a - low_a, high_b - b), (high_a - a, b - low_b))
+    )
+    return a - b - down, a - b + up
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -56,14 +61,3 @@ def holm(p_values: Sequence[float]) -> list[float]:
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         adjusted[index] = highest = max(highest, min(1.0, (len(p_values) - rank) * p_values[index]))
     return adjusted
-
-
-def _by_start(trials: Sequence[Trial]) -> dict[object, bool]:
-    """Outcomes by start. A label that comes round again, as on a second day's sheet, is a new start."""
-    repeats: Counter[object] = Counter()
-    outcomes: dict[object, bool] = {}
-    for trial in trials:
-        start = trial.trial, frozenset(trial.setup.items())
-        repeats[start] += 1
-        outcomes[start, repeats[start]] = trial.success
-    return outcomes

@@ -1,24 +1,25 @@
 """Trials: a table with one row an attempt, and the details that a report shows beside it."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import StringConstraints
 
+from stairwise.analysis.columns import COUNTING, NOTHING, Columns, answer, is_header, seconds, yes_or_no
+from stairwise.analysis.counts import grid_columns, holds_counts, read_counts
+from stairwise.analysis.totals import is_total, sums_up
 from stairwise.data.spreadsheet import Row, SetupSpelling, Spelling, read_rows, write_csv
 from stairwise.design import Setup, Step
-from stairwise.design.factors import TRIAL_COLUMN, loose
 from stairwise.errors import InputError
 from stairwise.files import write_text
 from stairwise.stored import Record, read_json
 
 MAX_POLICIES = 50
-
-_YES = ("1", "1.0", "yes", "y", "true", "t", "success", "pass", "passed", "ok", "✓", "✔")
-_NO = ("0", "0.0", "no", "n", "false", "f", "failure", "fail", "failed", "✗", "✘")
+MAX_TRIALS = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +66,11 @@ class _DetailsFile(Record):
 
 @dataclass(frozen=True)
 class Results:
+    """`remarks` tell the user what was assumed or left out in reading the files."""
+
     trials: list[Trial]
     details: dict[str, Details] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
 
 
 def details_path(table: Path) -> Path:
@@ -92,62 +96,111 @@ def save_results(results: Results, path: str | Path) -> None:
 
 
 def load_results(paths: Iterable[str | Path]) -> Results:
-    """The trials of several tables, with the details that lie beside them."""
+    """The trials of several tables, of attempts or of counts, with the details that lie beside them."""
     files = [Path(path) for path in paths]
     if len({file.resolve() for file in files}) < len(files):
         raise InputError("A trials file is given twice, which would count its trials twice. Give each once.")
     details: dict[str, Details] = {}
-    tables = [read_rows(f, lambda h: "policy" in h and "success" in h, "'policy' and 'success'") for f in files]
+    tables = [_rows(file) for file in files]
     for file in filter(Path.is_file, map(details_path, files)):
         for name, own in read_json(_DetailsFile, file).policies.items():
             if details.setdefault(name, own).weights != own.weights:
                 raise InputError(f"{file}: another file has a different policy called {name!r}. Use eval --name.")
     reader = _Reader(details)
-    trials = [reader.trial(row) for rows in tables for row in rows]
-    policies = {trial.policy for trial in trials}
-    if not trials:
+    for file, rows in zip(files, tables, strict=True):
+        reader.read(file, rows)
+    policies = {trial.policy for trial in reader.trials}
+    if not policies:
         raise InputError(f"{files[0]}: has a header but no trials. Add a row for each attempt.")
     if len(policies) > MAX_POLICIES:
         raise InputError(f"The trials name {len(policies):,} policies; a report compares at most {MAX_POLICIES}.")
-    return Results(trials, {name: own for name, own in details.items() if name in policies})
+    return Results(reader.trials, {name: own for name, own in details.items() if name in policies}, reader.remarks)
+
+
+def _rows(file: Path) -> list[Row]:
+    """The rows under a header that says how trials went or, failing that, under any header if they hold counts."""
+    try:
+        return read_rows(file, is_header, "'policy' and 'success', or 'trials' and 'successes'")
+    except InputError as error:
+        try:
+            rows = read_rows(file, lambda header: len(set(header) - {""}) > 1, "")
+        except InputError:
+            raise error from None
+        if not grid_columns(rows):
+            raise
+        return rows
 
 
 class _Reader:
     """Turns rows into trials, keeping one spelling of each name."""
 
     def __init__(self, details: dict[str, Details]) -> None:
-        self._policies = Spelling(details)
-        self._setups = SetupSpelling(step.values for own in details.values() for step in own.trained_on)
+        self.trials: list[Trial] = []
+        self.remarks: list[str] = []
+        self._policy = cache(Spelling(details))
+        setups = SetupSpelling(step.values for own in details.values() for step in own.trained_on)
+        self._value = cache(lambda factor, value: setups({factor: value}).popitem())
 
-    def trial(self, row: Row) -> Trial:
-        cells = row.cells
-        if not cells["policy"]:
-            raise InputError(f"{row.place}: names no policy. Fill it in, or delete the row.")
-        stages = sorted((int(c[6:]), c) for c in cells if re.fullmatch(r"stage_\d+", c))
-        return Trial(
-            policy=self._policies(cells["policy"]),
-            success=_yes_or_no(row, "success"),
-            setup=self._setups({c: v for c, v in cells.items() if v and not TRIAL_COLUMN.fullmatch(c)}),
-            trial=cells.get("trial", ""),
-            stages=tuple(bool(cells[c]) and _yes_or_no(row, c) for _, c in stages),
-            seconds=_seconds(row),
-            notes=cells.get("notes", ""),
-        )
+    def read(self, file: Path, rows: list[Row]) -> None:
+        sheets = {place: list(own) for place, own in groupby(rows, lambda row: row.place.rpartition(", line ")[0])}
+        layouts = {place: Columns.of(own[0].cells) for place, own in sheets.items()}
+        counted = {place for place, own in sheets.items() if holds_counts(own, layouts[place])}
+        for place, own in sheets.items():
+            if place in counted and len(counted) < len(sheets):
+                self.remarks.append(f"{place}: left out, as its counts may sum up the trials of the other sheets.")
+                continue
+            # A workbook without a column of policies often has a sheet for each.
+            name, before = place.removeprefix(f"{file}, sheet ") if len(sheets) > 1 else file.stem, len(self.trials)
+            self.trials += (self._counted if place in counted else self._listed)(own, layouts[place], name)
+            if "policy" not in layouts[place].roles and {t.policy for t in self.trials[before:]} == {
+                self._policy(name)
+            }:
+                self.remarks.append(f"{place}: has no column 'policy', so its trials count as one, called {name}.")
+            if len(self.trials) > MAX_TRIALS:
+                raise _too_many(place)
+
+    def _listed(self, rows: Sequence[Row], columns: Columns, name: str) -> Iterator[Trial]:
+        roles = columns.roles
+        outcome = roles.get("success") or columns.stages[-1]
+        factors = [*columns.others, *(roles[role] for role in COUNTING if role in roles)]
+        for row in rows:
+            cells, policy, label = row.cells, columns.text(row, "policy"), columns.text(row, "trial")
+            closes = row is rows[-1] and (is_total(policy) or is_total(label))
+            if closes or (answer(cells[outcome]) is None and any(map(sums_up, cells.values()))):
+                self.remarks.append(f"{row.place}: left out as a total.")
+                continue
+            if "success" in roles or not any(cells[stage] for stage in columns.stages):
+                success = yes_or_no(row, outcome)
+            else:
+                success = cells[outcome].lower() not in NOTHING and yes_or_no(row, outcome)
+            stages = [None if cells[s].lower() in NOTHING else yes_or_no(row, s) for s in columns.stages]
+            yield Trial(
+                policy=self._named(row.place, policy if "policy" in roles else name),
+                success=success,
+                setup=dict([self._value(factor, cells[factor]) for factor in factors if cells[factor]]),
+                trial=label,
+                # People leave blank what goes without saying: a success's stages, and those after a failed one.
+                stages=tuple(success if s is None else s for s in stages) if stages.count(None) < len(stages) else (),
+                seconds=seconds(row, roles["seconds"]) if "seconds" in roles else None,
+                notes=columns.text(row, "notes"),
+            )
+
+    def _counted(self, rows: Sequence[Row], columns: Columns, name: str) -> Iterator[Trial]:
+        counts, remarks = read_counts(rows, columns)
+        self.remarks += remarks
+        if sum(count.trials for count in counts) > MAX_TRIALS:
+            raise _too_many(max(counts, key=lambda count: count.trials).place)
+        for count in counts:
+            policy = self._named(count.place, count.labels.get("policy", name))
+            setup = dict(self._value(f, value) for f, value in count.labels.items() if value and f != "policy")
+            yield from [Trial(policy, True, setup)] * count.successes
+            yield from [Trial(policy, False, setup)] * (count.trials - count.successes)
+
+    def _named(self, place: str, policy: str) -> str:
+        if not policy:
+            raise InputError(f"{place}: names no policy. Fill it in, or delete the row.")
+        return self._policy(policy)
 
 
-def _yes_or_no(row: Row, column: str) -> bool:
-    text = row.cells[column].casefold()
-    if text not in _YES + _NO:
-        raise InputError(f"{row.place}: {column} is {row.cells[column]!r}. Write 1 or 0, yes or no, or TRUE or FALSE.")
-    return text in _YES
-
-
-def _seconds(row: Row) -> float | None:
-    text = loose(row.cells.get("seconds", ""))
-    if text in ("", "-", "na", "n/a"):
-        return None
-    # "1,234" could be a thousand seconds or one.
-    number = re.fullmatch(r"((?:\d{1,9}(?:\.\d*|,\d{1,2}|,\d{4,})?|\.\d+)(?:e[+-]?\d\d?)?)_?s?", text)
-    if not number:
-        raise InputError(f"{row.place}: seconds is {row.cells['seconds']!r}. Write a plain number, such as 12.5.")
-    return float(number[1].replace(",", "."))
+def _too_many(place: str) -> InputError:
+    return InputError(f"{place}: brings the trials past the limit of {MAX_TRIALS:,}. Check the counts, or give fewer.")

@@ -3,38 +3,41 @@
 from itertools import combinations
 from pathlib import Path
 
-from stairwise.analysis.summary import Comparison, PolicySummary, Summary
+from stairwise.analysis.effects import Effect
+from stairwise.analysis.summary import PolicySummary, Summary
+from stairwise.analysis.words import named, points, scored
 from stairwise.report.grids import Cell, Grid, drawable
 from stairwise.report.pages import write_page
 
-_LEVEL = 0.05
-_TESTS = {"mcnemar": "McNemar's exact test, same starts", "fisher": "Fisher's exact test"}
-
-
-def verdict(summary: Summary, comparison: Comparison) -> str:
-    """A comparison in plain words."""
-    better, worse = sorted((comparison.a, comparison.b), key=lambda name: -summary.policies[name].overall.share)
-    p = "p < 0.001" if comparison.p_adjusted < 0.001 else f"p = {comparison.p_adjusted:.2g}"
-    evidence = f"({p}; {_TESTS[comparison.test]})"
-    if comparison.p_adjusted < _LEVEL:
-        return f"{better} beats {worse} {evidence}."
-    return f"{better} and {worse} cannot be told apart: the difference is not significant {evidence}."
+_PAIRS_LISTED = 5
 
 
 def write_report(summary: Summary, path: str | Path) -> None:
-    factors = drawable(summary.factors)
+    factors, policies = drawable(summary.factors), summary.policies
     write_page(
         path,
         "report.html",
-        policies=list(summary.policies.values()),
-        verdicts=[verdict(summary, comparison) for comparison in summary.comparisons],
+        summary=summary,
+        policies=list(policies.values()),
+        scoring=scored(summary.scoring) if summary.scoring else "",
         factors=factors,
         left_out=[factor for factor in summary.factors if factor not in factors],
-        grids={name: _pair_grids(policy, factors) for name, policy in summary.policies.items()},
+        effects={name: {next(iter(e.setup.items())): e for e in own.effects.values} for name, own in policies.items()},
+        pairs={name: _doubtful_pairs(policy) for name, policy in policies.items()},
+        grids={name: _pair_grids(policy, factors) for name, policy in policies.items()},
+        named=named,
+        points=points,
     )
 
 
+def _doubtful_pairs(policy: PolicySummary) -> list[Effect]:
+    """The pairs with a finding, and then the nearest to one."""
+    below = sorted((effect for effect in policy.effects.pairs if (effect.difference or 0) < 0), key=lambda e: e.p)
+    return [effect for rank, effect in enumerate(below) if effect.finding or (rank < _PAIRS_LISTED and effect.p < 0.05)]
+
+
 def _pair_grids(policy: PolicySummary, factors: dict[str, list[str]]) -> list[Grid]:
+    effects = {frozenset(effect.setup.items()): effect for effect in policy.effects.pairs}
     grids = []
     for down, across in combinations(factors, 2):
         rates = policy.by(down, across)
@@ -44,10 +47,16 @@ def _pair_grids(policy: PolicySummary, factors: dict[str, list[str]]) -> list[Gr
             for column, b in enumerate(factors[across]):
                 marked = (a, b) in trained
                 if rate := rates.get((a, b)):
-                    score = f"{rate.successes}/{rate.trials}"
-                    text = score if len(score) <= 3 else f"{rate.share:.0%}"
-                    cells.append(Cell(row, column, rate.share, f"{a} with {b}: {score}", text, marked))
+                    text = str(rate) if len(str(rate)) <= 3 else f"{rate.share:.0%}"
+                    hint = f"{a} with {b}: {rate}{_beyond(effects.get(frozenset({(down, a), (across, b)})))}"
+                    cells.append(Cell(row, column, rate.share, hint, text, marked))
                 elif marked:
                     cells.append(Cell(row, column, None, f"{a} with {b}: trained, not tried", marked=True))
         grids.append(Grid(down, across, factors[down], factors[across], cells))
     return grids
+
+
+def _beyond(effect: Effect | None) -> str:
+    if effect is None or effect.difference is None or effect.interval is None:
+        return ""
+    return "; {} points ({} to {}) beyond the two alone".format(*map(points, (effect.difference, *effect.interval)))
