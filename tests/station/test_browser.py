@@ -117,7 +117,8 @@ def label(browser, dataset):
         if (!mask?.naturalWidth || mask.hidden) return null;
         pen.imageSmoothingEnabled = false;
         pen.drawImage(mask, 0, 0, 6, 4);
-        return pen.getImageData(0, 0, 6, 4).data.filter((_, n) => n % 4 == 3).reduce((s, a, n) => s + (a > 0) * 2 ** n, 0);
+        const alphas = pen.getImageData(0, 0, 6, 4).data.filter((_, n) => n % 4 == 3);
+        return alphas.reduce((s, a, n) => s + (a > 0) * 2 ** n, 0);
     """
     # The click was on a white block, and the white blocks of this frame spell 1000.
     assert browser.until(lambda: browser.execute_script(tinted), "The mask") == 1000

@@ -3,8 +3,7 @@ from typing import Annotated
 
 import typer
 
-from stairwise.access import TOKEN_VARIABLE
-from stairwise.cli.common import Device
+from stairwise.cli.common import Device, Token
 
 app = typer.Typer()
 
@@ -28,7 +27,7 @@ def command(
     ] = False,
     host: Annotated[str, typer.Option(help="Address to listen on. Any but loopback needs a token.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8420,
-    token: Annotated[str | None, typer.Option(envvar=TOKEN_VARIABLE, help="A secret that browsers must give.")] = None,
+    token: Token = None,
 ) -> None:
     """Open the operator's web page: collect, label, or run blind trials."""
     from stairwise.station import serve_station

@@ -35,7 +35,9 @@ class Collect(Page):
         self._plan, self._dataset = load_plan(plan), dataset.expanduser().absolute() if dataset else None
         self._lock, self._fault = threading.RLock(), ""
         self._recorded = plan.with_suffix(".recorded.yaml")
-        self._follower = Follower(self._dataset) if self._dataset and not by_hand and can_follow(self._dataset) else None
+        self._follower = (
+            Follower(self._dataset) if self._dataset and not by_hand and can_follow(self._dataset) else None
+        )
         self._name = Path(os.path.relpath(self._dataset, plan.absolute().parent)).as_posix() if self._dataset else ""
         self._journal = Journal(
             plan.with_suffix(".progress.json"),
@@ -113,7 +115,9 @@ class Collect(Page):
         """Decide once, for each dataset, which of its episodes came before the plan."""
         state = self._journal.state
         if not follower.look() and follower.exists and not follower.look():
-            raise InputError(f"{follower.root}: cannot be read as a LeRobot dataset. Check it with `stairwise inspect`.")
+            raise InputError(
+                f"{follower.root}: cannot be read as a LeRobot dataset. Check it with `stairwise inspect`."
+            )
         if first_episode is None and self._name in state.earlier:
             return
         if first_episode is not None and first_episode > max(follower.episodes.values(), default=-1) + 1:

@@ -219,7 +219,9 @@ def _frame(recording: Recording, camera: str, number: int) -> np.ndarray:
 
 
 def _tracks(folder: LabelFolder, recording: Recording, camera: str, outlines: bool = False) -> dict[str, Track]:
-    return {name: track for (seen_by, name), track in folder.tracks(recording.key, outlines).items() if seen_by == camera}
+    return {
+        name: track for (seen_by, name), track in folder.tracks(recording.key, outlines).items() if seen_by == camera
+    }
 
 
 def _pending(folder: LabelFolder) -> frozenset[str]:

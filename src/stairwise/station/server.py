@@ -27,7 +27,7 @@ _TICK_SECONDS = 0.2
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 _STALE = "This page was out of date, so that tap did nothing. It is up to date now."
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'; base-uri 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'",
     "Cache-Control": "no-store",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -109,7 +109,7 @@ def make_app(pages: Mapping[str, Page], host: str, token: str | None, cookie: st
     @app.exception_handler(RequestValidationError)
     def malformed(_: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
-        return JSONResponse({"detail": f"{ascii(first['loc'][-1])}: {first['msg']}."}, 422)
+        return JSONResponse({"detail": f"{first['loc'][-1]!a}: {first['msg']}."}, 422)
 
     @app.exception_handler(OSError)
     def disk_fault(_: Request, error: OSError) -> Response:
