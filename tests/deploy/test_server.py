@@ -36,7 +36,8 @@ TOKEN, STATE = "open-sesame", "observation.state"
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     root = tmp_path_factory.mktemp("served")
-    train(toy.squares(root / "data", 12), root / "pointer", TrainOptions("gc-diffusion", "small", steps=3))
+    options = TrainOptions("gc-diffusion", "small", steps=30, state=[STATE], batch=8)
+    train(toy.squares(root / "data", 12), root / "pointer", options)
     return root / "pointer"
 
 
