@@ -112,6 +112,7 @@ def test_a_typed_sheet_with_its_own_headings_blank_stages_and_a_total(tmp_path):
         ("policy,trials,rate\na,10,0.75", "no single count out of 10"),
         ("policy,trials,success\na,10,1\nb,10,0", "one trial or a count"),
         ("date,robot,worked\n1/4,a,yes", "header has 'policy' and 'success'"),
+        (",act,ours\nx,1/5,2/5\ny,1/5,2/5\nTotal,2/10,4/10", "first column has no heading"),
         ("cup,act,ours\nx,0/5,2027-04-05", "turns 4/5 into a date"),
     ],
 )

@@ -27,6 +27,8 @@ def load(tmp_path, raw):
     [
         CLEAN.encode(),
         CLEAN.replace("12.5", "1.25E+01").replace(",,", ",n/a,").replace("3,wood", "3,ｗｏｏｄ").encode(),
+        CLEAN.replace(",,", ",NaN,").replace("act,1,3,wood", "act.,yes.,3,wood.").encode(),
+        CLEAN.replace("table", "table,notes,remarks").replace("marble", "marble,,checked").encode(),
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace(",", ";").replace(".", ",").encode(),

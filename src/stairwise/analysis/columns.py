@@ -42,7 +42,7 @@ _ANSWERS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 COUNTING = ("trials", "successes", "failures", "rate")
 _FRACTION = re.compile(r"(\d{1,9})_?(?:/|⁄|of|out_of)_?(\d{1,9})(?:_?\(.*%\))?")
 DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?-[a-z]{3}|[a-z]{3}-\d\d?", re.IGNORECASE)
-NOTHING = ("", "-", "–", "—", "na", "n/a")
+NOTHING = ("", "-", "–", "—", "na", "n/a", "nan")
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,8 @@ class Columns:
             roles = {role: name for role, name in roles.items() if role not in COUNTING}
         numbers = {name: int(stage[1]) for name in header if (stage := _STAGE.fullmatch(name))}
         stages = sorted(numbers, key=numbers.__getitem__)
-        return cls(roles, stages, [name for name in header if name and name not in (*roles.values(), *stages)])
+        others = [name for name in header if name and name not in (*roles.values(), *stages)]
+        return cls(roles, stages, [name for name in others if not re.fullmatch(_ROLES["notes"], name)])
 
     @property
     def counted(self) -> bool:

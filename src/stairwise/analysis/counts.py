@@ -87,7 +87,7 @@ def _whole(row: Row, column: str) -> int:
     # "1.000" could be a thousand or one.
     number = re.fullmatch(r"(\d{1,9}|[1-9]\d{0,2}(?:[,_']\d{3}){1,2})(?:[.,]00?)?", loose(row.cells[column]))
     if not number:
-        raise bad_cell(row, column, "Write a whole number")
+        raise bad_cell(row, column, "Write a whole number, in digits alone")
     return int(re.sub(r"\D", "", number[1]))
 
 

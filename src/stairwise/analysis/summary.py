@@ -159,8 +159,9 @@ class Summary:
 def summarise(results: Results, scoring: Scoring | None = None) -> Summary:
     groups = by_policy(results.trials)
     scoring = (scoring or Scoring()).settled(groups.values())
+    scores = {name: Mean.of(scoring.scores(own)) for name, own in groups.items()} if scoring else {}
     policies = {
-        name: PolicySummary(name, own, results.details.get(name, Details()), scoring and Mean.of(scoring.scores(own)))
+        name: PolicySummary(name, own, results.details.get(name, Details()), scores.get(name))
         for name, own in groups.items()
     }
     trained = Coverage(step for details in results.details.values() for step in details.trained_on).values

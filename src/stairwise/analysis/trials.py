@@ -1,6 +1,6 @@
 """Trials: a table with one row an attempt, and the details that a report shows beside it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby
@@ -119,16 +119,25 @@ def load_results(paths: Iterable[str | Path]) -> Results:
 
 def _rows(file: Path) -> list[Row]:
     """The rows under a header that says how trials went or, failing that, under any header if they hold counts."""
+    headers: list[list[str]] = []
+
+    def any_header(header: Collection[str]) -> bool:
+        headers.append(list(header))
+        return len(set(header) - {""}) > 1
+
     try:
         return read_rows(file, is_header, "'policy' and 'success', or 'trials' and 'successes'")
     except InputError as error:
         try:
-            rows = read_rows(file, lambda header: len(set(header) - {""}) > 1, "")
+            rows = read_rows(file, any_header, "")
         except InputError:
             raise error from None
         if not grid_columns(rows):
             raise
-        return rows
+    # A column without a heading is not read, and it may be the one that says which rows are totals.
+    if any(any_header(header) and not header[0] for header in list(headers)):
+        raise InputError(f"{file}: the first column has no heading. Give it one, such as 'condition', or delete it.")
+    return rows
 
 
 class _Reader:
@@ -137,9 +146,11 @@ class _Reader:
     def __init__(self, details: dict[str, Details]) -> None:
         self.trials: list[Trial] = []
         self.remarks: list[str] = []
-        self._policy = cache(Spelling(details))
+        self._first: dict[tuple[str, str], str] = {}
+        policies = Spelling(details)
+        self._policy = cache(lambda name: self._unstopped("policy", policies(name))[1])
         setups = SetupSpelling(step.values for own in details.values() for step in own.trained_on)
-        self._value = cache(lambda factor, value: setups({factor: value}).popitem())
+        self._value = cache(lambda factor, value: self._unstopped(*setups({factor: value}).popitem()))
 
     def read(self, file: Path, rows: list[Row]) -> None:
         sheets = {place: list(own) for place, own in groupby(rows, lambda row: row.place.rpartition(", line ")[0])}
@@ -195,6 +206,10 @@ class _Reader:
             setup = dict(self._value(f, value) for f, value in count.labels.items() if value and f != "policy")
             yield from [Trial(policy, True, setup)] * count.successes
             yield from [Trial(policy, False, setup)] * (count.trials - count.successes)
+
+    def _unstopped(self, column: str, name: str) -> tuple[str, str]:
+        """A full stop at the end, which phones add by themselves, does not make another name."""
+        return column, self._first.setdefault((column, loose(name).removesuffix(".")), name)
 
     def _named(self, place: str, policy: str) -> str:
         if not policy:

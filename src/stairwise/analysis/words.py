@@ -17,6 +17,7 @@ _TESTS = {"mcnemar": "McNemar's exact test", "fisher": "Fisher's exact test"}
 _MOST_COMPARISONS = 15
 _MOST_EFFECTS = 5
 _BEYOND_REACH = 5000
+_SUSPECT = 0.25
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ def findings(summary: "Summary") -> Findings:
         said.shows.append(f"--json has the other {len(ordered) - _MOST_COMPARISONS:,} comparisons.")
     for policy in policies:
         _effects(policy, said)
+        _suspect(policy, said)
     _limits(policies, said)
     _needs(best, said)
     if summary.comparisons:
@@ -147,11 +149,21 @@ def _effects(policy: "PolicySummary", said: Findings) -> None:
         )
 
 
+def _suspect(policy: "PolicySummary", said: Findings) -> None:
+    below = (e for e in (*policy.effects.values, *policy.effects.pairs) if not e.finding and (e.difference or 0) < 0)
+    effect = min(below, key=lambda effect: effect.p_adjusted, default=None)
+    if effect and effect.p_adjusted < _SUSPECT:
+        said.cannot_show.append(
+            f"{policy.name} may be weak with {named(effect)} ({effect.rate}), but among so many values and pairs that "
+            f"could be chance ({_p(effect.p_adjusted)}). Try it again."
+        )
+
+
 def _limits(policies: list["PolicySummary"], said: Findings) -> None:
     varied = [policy for policy in policies if policy.effects.values]
     if even := [p.name for p in varied if not any(map(p.effects.found, ("weak", "strong", "tangled")))]:
         said.cannot_show.append(
-            f"No value or pair stands out for {listing(even)}. That does not prove that none matters."
+            f"No value or pair is clearly weak for {listing(even)}. That does not prove that none matters."
         )
     if left_out := dict.fromkeys(factor for policy in policies for factor in policy.effects.left_out):
         said.cannot_show.append(
