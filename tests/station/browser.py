@@ -36,9 +36,9 @@ class Browser(webdriver.Chrome):
     def text(self):
         return self.execute_script("return document.body.innerText")
 
-    def until(self, condition, what=""):
+    def until(self, condition, what="", seconds=60):
         try:
-            return WebDriverWait(self, 60, 0.04).until(lambda _: condition())
+            return WebDriverWait(self, seconds, seconds / 1500).until(lambda _: condition())
         except Exception as error:
             raise AssertionError(f"{what or 'It'} did not come. The page says:\n{self.text}") from error
 
@@ -63,3 +63,4 @@ class Browser(webdriver.Chrome):
 
     def _calm(self):
         time.sleep(max(self._pressed + _BOUNCE_SECONDS - time.monotonic(), 0))
+        self.until(lambda: not self.execute_script("return document.querySelector('.settling')"))

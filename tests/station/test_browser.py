@@ -13,11 +13,13 @@ from selenium.webdriver import Keys
 from stairwise.analysis import load_results
 from stairwise.data.checks import inspect
 from stairwise.data.labels.folder import Entry, Index, LabelFolder
+from stairwise.data.labels.tracks import save_tracks
 from stairwise.data.sources import open_for_labels
 from stairwise.design import Factor, FactorSpace, make_plan, save_plan
 from stairwise.design.schedule import make_schedule, save_schedule
 from stairwise.label.recordings import read_recordings
-from tests.helpers import write_dataset
+from tests.helpers import CAMERA, write_dataset
+from tests.labelled import true_track
 from tests.station.browser import Browser
 
 SCRIPT, FORMULA = "<script>document.title='ran'</script>", "=SUM(A1)"
@@ -32,6 +34,14 @@ window.fetch = async (...request) => {
   heard.push(response.url + [...response.headers] + await response.clone().text());
   return response;
 };
+"""
+KEEP_STOPPING = """
+const send = (type) => document.body.dispatchEvent(new KeyboardEvent(type, { key: " ", bubbles: true }));
+for (let presses = 0; presses < 4; ) {
+  ["keydown", "keyup"].forEach(send);
+  await new Promise((done) => setTimeout(done, 200));
+  presses += !document.querySelector("[name=stop]");
+}
 """
 
 
@@ -104,8 +114,9 @@ def label(browser, dataset):
     opened, folder = open_for_labels([dataset])
     keys = [recording.key for recording in read_recordings(opened)]
     entries = {k: Entry(episode=n, title="", frames=12, doubts=(IMAGE,) * bool(n)) for n, k in enumerate(keys)}
+    save_tracks({(CAMERA, "cup"): true_track("red", 0, 12)}, folder.tracked(keys[1]), "truth")
     folder.save_index(Index(sources=["../.."], recordings=entries))
-    browser.touch("nav a[href='/label']", "Episode 1", "2 of 3 episodes in doubt", IMAGE)
+    browser.touch("nav a[href='/label']", "Episode 1", "2 in doubt", IMAGE)
     browser.find_element("css selector", "input[type=text]").send_keys(SCRIPT + Keys.ENTER)
     browser.until(lambda: browser.execute_script("return document.querySelector('.picture img').naturalWidth"))
     browser.touch(".picture", "Follow the clicks", at=(0.6, 0.1))
@@ -123,7 +134,7 @@ def label(browser, dataset):
     # The click was on a white block, and the white blocks of this frame spell 1000.
     assert browser.until(lambda: browser.execute_script(tinted), "The mask") == 1000
     browser.key(Keys.SPACE, "Looks right")
-    browser.key(Keys.SPACE, "Episode 2", "1 of 3 episodes in doubt", SCRIPT)
+    browser.key(Keys.SPACE, "Episode 2", "2 of 3 labelled, 1 in doubt", SCRIPT)
     inert(browser)
     assert folder.corrections().approved == [keys[1]]
 
@@ -133,7 +144,8 @@ def trials(browser, station, table):
     browser.touch("nav a[href='/trials']", "Arrange the scene as it should end")
     browser.key(Keys.SPACE, "Now set the scene to its start")
     browser.key(Keys.SPACE, "Running")
-    browser.key(Keys.SPACE, "How did it go?", f"Got as far as {IMAGE}")
+    browser.execute_script(KEEP_STOPPING)
+    browser.shows("How did it go?", f"Got as far as {IMAGE}", "0 of 4 attempts")
     browser.find_element("css selector", "input[type=text]").send_keys(FORMULA + Keys.ENTER)
 
     station.kill()

@@ -54,7 +54,7 @@ def test_only_its_own_page_with_the_token_can_tap(tmp_path):
                 serve_station(plan=tmp_path / "plan.yaml", port=int(address.partition(":")[2]))
         finally:
             station.send_signal(signal.SIGINT)
-        assert b"Traceback" not in station.stderr.read()
+        assert not station.stderr.read()
     assert station.returncode == 0
 
 

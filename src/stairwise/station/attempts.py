@@ -87,8 +87,11 @@ def write_table(journal: Journal[Session], schedule: Schedule, path: Path) -> Pa
         kept = next(p for n in count(1) if not (p := path.with_stem(f"{path.stem}.edited-{n}")).exists())
         path.rename(kept)
     journal.note(table="")
-    save_results(Results(as_trials(schedule, journal.state.past)), path)
-    journal.note(table=_digest(path))
+    try:
+        save_results(Results(as_trials(schedule, journal.state.past)), path)
+    finally:  # A spreadsheet program may hold the old table open, and edit it yet.
+        if path.exists():
+            journal.note(table=_digest(path))
     return kept
 
 

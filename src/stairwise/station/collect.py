@@ -93,6 +93,7 @@ class Collect(Page):
                 "revision": self._journal.state.revision,
                 "task": self._plan.space.task,
                 "following": bool(self._follower),
+                "waiting": bool(self._follower and not self._follower.exists),
                 "done": len(progress.demos),
                 "total": len(progress.demos) + sum(map(progress.left, range(len(steps)))),
                 "setup": None,

@@ -87,7 +87,7 @@ class Label(Page):
                 "next_doubtful": min((n for n in doubtful if n != number), key=lambda n: n < number, default=None),
                 "doubtful": len(doubtful),
                 "total": len(states),
-                "pending": len(pending),
+                "good": sum(state in ("labelled", "approved") for state in states.values()),
                 "objects": list(dict.fromkeys(names)),
                 "has_targets": index.has_targets,
                 "can_spread": bool(corrections.prompts or index.recordings),
@@ -103,7 +103,8 @@ class Label(Page):
         if not cameras:
             raise InputError(f"Episode {recording.episode.number} has no video file. Choose another.")
         camera = place.camera if place.camera in cameras else cameras[0]
-        unsure = unsure_frames(_tracks(folder, recording, camera))
+        tracks = _tracks(folder, recording, camera)
+        unsure = unsure_frames(tracks)
         runs = ([frame for _, frame in run] for _, run in groupby(enumerate(unsure), lambda item: item[1] - item[0]))
         prompts = [p for p in corrections.prompts if (p.recording, p.camera) == (recording.key, camera)]
         return {
@@ -115,6 +116,7 @@ class Label(Page):
             "doubts": entry.doubts,
             "camera": camera,
             "cameras": {key: short_name(key) for key in recording.cameras},
+            "has_boxes": bool(tracks),
             "unsure": [(run[0], run[-1]) for run in runs],
             "prompts": [prompt.model_dump() | {"version": digest(prompt.model_dump())} for prompt in prompts],
             "version": digest([recording.key, folder.exists and (folder.path / INDEX).stat().st_mtime_ns]),

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from stairwise.design import Setup
 from stairwise.design.factors import MAX_NAME
@@ -18,7 +18,11 @@ View = dict[str, Any]
 _Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
-class Place(Record):
+class _Message(Record):
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns of a schema that is built late.
+
+
+class Place(_Message):
     """A frame on the Label page, and the object in question."""
 
     episode: int | None = None
@@ -27,7 +31,7 @@ class Place(Record):
     object: Annotated[str, Field(max_length=MAX_NAME)] = ""
 
 
-class Tap(Record):
+class Tap(_Message):
     """
     Attributes:
         id: made by the browser, which sends the tap again until it gets an answer.

@@ -65,7 +65,7 @@ class Trials(Page):
             lines = sorted(f"{letter}: {policy}\n" for policy, letter in state.letters.items())
             write_text(self._key, "".join(lines))
             say(f"The code letters are in {self._key}. Whoever judges should not read it.")
-        self._settle(rewrite=not (state.revealed and state.table and self._table.exists()))
+        self._settle(rewrite=not (state.revealed and state.table and self._table.exists() and self._report.exists()))
 
     def halt(self, remark: str = _CUT_SHORT) -> None:
         self._stopped_for = remark
@@ -173,7 +173,8 @@ class Trials(Page):
         if phase == "revealed":
             return []
         if phase == "judging":
-            return [*self._outcomes(), Button(action="again", label="Run it again", key=UNDO_KEY)]
+            again = Button(action="again", label="Run it again", key=UNDO_KEY, confirm="Drop this run, unscored?")
+            return [*self._outcomes(), again]
         first = {
             "goal": Button(action="capture", label="Capture the goal", tone="go", retry=False),
             "ready": Button(action="start", label="Start", tone="go", retry=not self._runner),
@@ -288,7 +289,7 @@ class Trials(Page):
         try:
             if rewrite and (kept := write_table(self._journal, self._schedule, self._table)):
                 self._warning = f"{self._table} had been edited. That version is now {kept}."
-            if summary and (rewrite or not self._report.exists()):
+            if summary and rewrite:
                 write_report(summary, self._report)
         except OSError as error:
             self._warning = f"The session is saved, but {error.filename or self._table} is not: {error.strerror}."

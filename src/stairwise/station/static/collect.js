@@ -4,12 +4,12 @@ import { byId, changes, chime, h, redraw, scene, tally } from "./dom.js";
 const MOST_PIPS = 50;
 
 /** The changes that the operator must see now, with the words that lead up to them. */
-function instruction({ setup, following, done }) {
+function instruction({ setup, following, waiting, done }) {
   if (!setup) return null;
   const due = setup.scene.filter((item) => item.changed);
   // LeRobot saves an episode only after the reset, and then starts the next at once. So the change comes one early.
-  if (following && setup.demos - setup.done === 1 && setup.then.length) {
-    return { words: "Last one here. In the reset after it, change", items: setup.then, early: true };
+  if (following && !waiting && setup.demos - setup.done === 1 && setup.then.length) {
+    return { words: "After this one, in the reset, change", items: setup.then, early: true };
   }
   if (!due.length) return null;
   return { words: !done ? "Set the scene" : following ? "The scene should now have" : "Change", items: due };
@@ -21,6 +21,7 @@ export function show(view, before, station) {
   tally(view.done, view.total, `${view.done} of ${view.total} demonstrations`);
   redraw(byId("main"), [setup, view.messages, view.done], () => [
     setup ? underWay(view, now) : h("div.split", h("div.stack", h("h1", "The plan is done"), h("p.lead", `${view.done} demonstrations count.`))),
+    now?.early && h("p.quiet", "Until then:"),
     setup && scene(now && !now.early ? setup.scene.filter((item) => !item.changed) : setup.scene),
     view.messages.map((message) => h("p.quiet", message)),
   ]);

@@ -46,6 +46,14 @@ export function changes(items) {
 /** What stays as it is. */
 export const scene = (items) => items.length > 0 && h("dl.scene", entries(items));
 
+/** Shrink the factors until all are in sight, since nobody can scroll with a pedal. */
+export function fit(main) {
+  for (let percent = 100; percent >= 50; percent -= 10) {
+    main.style.setProperty("--fit", percent / 100);
+    if (main.scrollHeight <= main.clientHeight) return;
+  }
+}
+
 let sound;
 
 /** For an operator whose eyes are on the robot. Browsers allow it once the page has been touched. */

@@ -52,7 +52,7 @@ export function show(next, before) {
   }
   station.place = { episode: episode.number, camera: episode.camera };
   history.replaceState(null, "", `#${new URLSearchParams(station.place)}`);
-  tally(view.total - view.doubtful, view.total, `${view.doubtful} of ${view.total} episodes in doubt`);
+  tally(view.good, view.total, `${view.good} of ${view.total} labelled, ${view.doubtful} in doubt`);
   const choice = (kind, text, pressed, onclick, title = "") => h(`button.${kind}`, { onclick, title, ariaPressed: pressed }, text);
   redraw(about, [episode.title, episode.state, episode.doubts, episode.camera, episode.target], () => [
     h("h2", episode.title.replace(/^episode/, "Episode")),
@@ -150,13 +150,15 @@ function draw() {
 }
 
 function buttons(own) {
-  const { state, target } = view.episode, button = (action, label, key, tone = "minor") => ({ action, label, key, tone });
+  const { state, target, has_boxes } = view.episode, button = (action, label, key, tone = "minor") => ({ action, label, key, tone });
   const onward = view.next_doubtful === null ? "Next episode" : "Next in doubt";
-  const first = ["doubtful", "labelled"].includes(state) ? button("approve", "Looks right", "", "go")
+  const approvable = ["doubtful", "labelled"].includes(state);
+  const first = approvable && has_boxes ? button("approve", "Looks right", "", "go")
     : state === "clicked" && !view.job ? button("track", "Follow the clicks", "", "go") : button("onward", onward, "", "plain");
   return [
     first,
     first.action !== "onward" && button("onward", onward, "M"),
+    approvable && !has_boxes && button("approve", "Nothing to box", "G"),
     own ? button("unclick", "Remove the click", "Backspace") : state === "approved" && button("unapprove", "Take back approval", "Backspace"),
     !own && button("click", "Out of view from here", "O"),
     view.has_targets && nameField.value.trim() && spelling(nameField.value) !== spelling(target) && button("name", "Make it the target", "T"),

@@ -1,6 +1,6 @@
 // The link to the server. The server holds all state; a page shows its latest view and nothing that is not on disk.
 
-import { banner, byId, h, redraw } from "./dom.js";
+import { banner, byId, fit, h, redraw } from "./dom.js";
 
 const POLL_MS = 500, PATIENCE_MS = 8000;
 const name = location.pathname.slice(1), address = `/api/${name}`, unsent = `unsent-${name}`;
@@ -54,6 +54,7 @@ function show(next) {
   byId("task").textContent = view.task ?? view.episode?.task ?? "";
   banner("warning", view.warning);
   page.show(view, before, station);
+  fit(byId("main"));
 }
 
 /** Whether the tap was stored. Only Stop may overtake a tap that is on its way. */
