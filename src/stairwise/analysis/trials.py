@@ -14,6 +14,7 @@ from stairwise.analysis.counts import grid_columns, holds_counts, read_counts
 from stairwise.analysis.totals import is_total, sums_up
 from stairwise.data.spreadsheet import Row, SetupSpelling, Spelling, read_rows, write_csv
 from stairwise.design import Setup, Step
+from stairwise.design.factors import loose
 from stairwise.errors import InputError
 from stairwise.files import write_text
 from stairwise.stored import Record, read_json
