@@ -29,7 +29,8 @@ def trials_to_find(weak: float, usual: float, values: int, all_values: int) -> i
         weak, usual: the success rates with that value and with the others.
         all_values: of all the factors together.
     """
-    return values * _unpaired(weak, usual, values - 1, LEVEL / 2 / all_values)
+    # Allowing for the other factors uses up about a trial for each value.
+    return values * _unpaired(weak, usual, values - 1, LEVEL / 2 / all_values) + all_values
 
 
 def trials_to_measure(share: float, margin: float) -> int:
