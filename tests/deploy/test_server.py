@@ -138,8 +138,9 @@ def test_a_thousand_malformed_messages_leave_the_memory_flat(server, folder):
             if number % 100 == 99:
                 held.append((server.process.memory_info().rss / 2**20, server.process.num_fds()))
         np.testing.assert_array_equal([first, bystander.act(step)], played(load_policy(folder), [step, step]))
+    print(f"Megabytes and open files after each 100: {held}")
     megabytes, files = np.ptp(held, axis=0)
-    assert megabytes < 10 and files < 5, held
+    assert megabytes < 10 and files < 5
 
 
 def test_the_size_of_a_message_and_the_number_of_clients_are_limited(server):

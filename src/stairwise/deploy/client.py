@@ -2,8 +2,10 @@
 
 import json
 import logging
+import math
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -26,6 +28,7 @@ from stairwise.policy.interface import Guidance, Observation
 from stairwise.stored import validate
 
 _CONNECT_SECONDS = 10
+_POLL_SECONDS = 0.02
 _SILENT = logging.Logger("stairwise.client", logging.CRITICAL)
 
 
@@ -110,6 +113,7 @@ class RemotePolicy(OpenPolicy):
             raise ServerLost(f"{self.url}: refused the connection ({status}). {_gist(body)}{fix}") from None
         except (OSError, EOFError, WebSocketException) as error:
             raise ServerLost(f"{self.url}: cannot be reached ({error}). Check that the server is running.") from None
+        self._watchdog = _Watchdog(self._connection.socket)
         with self._within(seconds):
             return self._receive()
 
@@ -121,29 +125,21 @@ class RemotePolicy(OpenPolicy):
 
     @contextmanager
     def _within(self, seconds: float) -> Iterator[None]:
-        """Limit an exchange's time. Sending to a frozen server can block too, and only ending the socket stops that."""
-        late, wire = threading.Event(), self._connection.socket
-
-        def cut() -> None:
-            late.set()
-            with suppress(OSError):
-                socket.socket.shutdown(wire, socket.SHUT_RDWR)
-
-        timer = threading.Timer(seconds, cut)
-        timer.daemon = True
-        timer.start()
+        """Limit an exchange's time, and end the connection if it fails: a late answer would pass for the next one."""
+        watchdog = self._watchdog
+        watchdog.deadline = time.monotonic() + seconds
         try:
             yield
         except BaseException as error:
-            # An answer that came later would be taken for that of the next observation.
-            cause = f"did not answer within {seconds:g} s" if late.is_set() else "the connection was lost"
-            cut()
+            late = time.monotonic() > watchdog.deadline
+            watchdog.cut()
             self.close()
             if isinstance(error, ConnectionClosed):
+                cause = f"did not answer within {seconds:g} s" if late else "the connection was lost"
                 raise ServerLost(f"{self.url}: {cause}. Check that the server is running.") from None
             raise
         finally:
-            timer.cancel()
+            watchdog.deadline = math.inf
 
     def _receive(self) -> dict[Any, Any]:
         frame = self._connection.recv()
@@ -190,6 +186,26 @@ class RemotePolicy(OpenPolicy):
             wanted = f"(steps, {self._file.action_dim or 'action_dim'})"
             raise InputError(f"{self.url}: its actions have shape {chunk.shape}, not {wanted}. Check the model.")
         return chunk[: None if self.whole else self._file.steps, : self._file.action_dim]
+
+
+class _Watchdog:
+    """Ends a socket whose deadline has passed. Nothing else stops a send that a frozen server has blocked.
+
+    It polls, because to start or wake a thread for each observation takes milliseconds on a busy machine.
+    """
+
+    def __init__(self, wire: socket.socket) -> None:
+        self._wire, self.deadline = wire, math.inf
+        threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
+
+    def cut(self) -> None:
+        with suppress(OSError):
+            socket.socket.shutdown(self._wire, socket.SHUT_RDWR)  # Below TLS, which another thread is using.
+
+    def _watch(self) -> None:
+        while self._wire.fileno() >= 0 and time.monotonic() <= self.deadline:
+            time.sleep(_POLL_SECONDS)
+        self.cut()
 
 
 def _gist(text: str) -> str:

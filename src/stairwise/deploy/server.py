@@ -61,6 +61,7 @@ class _Service:
         self._policy, self._worker, self._host, self._token = policy, worker, host, token
         self._greeting = pack(greeting(policy.description))
         self._keys = {_plain(key): key for key in policy.description.observation}
+        self._exact = {*policy.description.observation, PROMPT, RESET, TARGET, TASK, WHOLE}
         self._clients, self._logged = 0, -math.inf
 
     async def listen(self, port: int) -> Server:
@@ -78,7 +79,7 @@ class _Service:
                 logger=_SILENT,
             )
         except OSError as error:
-            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror or error
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or error
             raise InputError(f"Cannot listen on {self._host}:{port} ({cause}). Change --host or --port.") from None
 
     def _admit(self, connection: ServerConnection, request: Request) -> Response | None:
@@ -122,7 +123,9 @@ class _Service:
 
     def _observation(self, message: Mapping[Any, Any]) -> dict[str, Any]:
         """A message under the policy's keys, however it nests or spells them."""
-        observation = {self._keys.get(_plain(key), key): value for key, value in _flattened(message)}
+        observation = {
+            key if key in self._exact else self._keys.get(_plain(key), key): value for key, value in _flattened(message)
+        }
         if PROMPT in observation:
             observation.setdefault(TASK, observation.pop(PROMPT))
         return observation | {key: _text(observation[key]) for key in (TASK, TARGET) if key in observation}

@@ -108,7 +108,6 @@ def _padded(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     height, width = (max(int(side / shrink), 1) for side in image.shape[:2])
     top, left = (size[0] - height) // 2, (size[1] - width) // 2
     padded = np.zeros((*size, 3), np.uint8)
-    padded[top : top + height, left : left + width] = Image.fromarray(image).resize(
-        (width, height), Image.Resampling.BILINEAR
-    )
+    fitted = Image.fromarray(image).resize((width, height), Image.Resampling.BILINEAR)
+    padded[top : top + height, left : left + width] = np.asarray(fitted)
     return padded
