@@ -58,6 +58,7 @@ with tempfile.TemporaryDirectory() as scratch:
                 browser.key(" ", "Running")
                 browser.shows("7.")
                 browser.key(" ", "How did it go?")
+                browser.calm()
                 shoot(browser, "trials")
         finally:
             station.terminate()

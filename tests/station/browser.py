@@ -47,13 +47,13 @@ class Browser(webdriver.Chrome):
 
     def key(self, key, *then, hold=0):
         """Press a key no sooner than the page accepts one, and wait for some texts."""
-        self._calm()
+        self.calm()
         webdriver.ActionChains(self, duration=0).key_down(key).pause(hold).key_up(key).perform()
         self._pressed = time.monotonic()
         self.shows(*then)
 
     def touch(self, selector, *then, at=(0.5, 0.5)):
-        self._calm()
+        self.calm()
         box = self.execute_script("return document.querySelector(arguments[0]).getBoundingClientRect()", selector)
         point = {"x": box["x"] + at[0] * box["width"], "y": box["y"] + at[1] * box["height"]}
         self.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": "touchStart", "touchPoints": [point]})
@@ -61,6 +61,6 @@ class Browser(webdriver.Chrome):
         self._pressed = time.monotonic()
         self.shows(*then)
 
-    def _calm(self):
+    def calm(self):
         time.sleep(max(self._pressed + _BOUNCE_SECONDS - time.monotonic(), 0))
         self.until(lambda: not self.execute_script("return document.querySelector('.settling')"))

@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 from stairwise.analysis import load_results
+from stairwise.deploy.session import RobotSession
 from stairwise.design import Factor, FactorSpace
 from stairwise.design.schedule import make_schedule, save_schedule
 from stairwise.errors import InputError
 from stairwise.station.page import Place, Stale, Tap
 from stairwise.station.trials import Trials
+from tests.deploy.rigs import controller_for, rising
 from tests.station.stand_ins import Robot, press
 
 POLICIES = ["walrus", "ostrich"]
@@ -16,9 +18,9 @@ POLICIES = ["walrus", "ostrich"]
 
 @pytest.fixture
 def files(tmp_path):
-    def make(starts=2, **options):
+    def make(starts=2, policies=POLICIES, **options):
         space = FactorSpace("test", (Factor("target", ("cup", "can")),))
-        schedule = make_schedule(space, POLICIES, "random", starts=2, repeats=starts // 2, **options)
+        schedule = make_schedule(space, policies, "random", starts=2, repeats=starts // 2, **options)
         save_schedule(schedule, tmp_path / "schedule.yaml")
         return schedule, (tmp_path / "schedule.yaml", tmp_path / "trials.csv")
 
@@ -149,6 +151,19 @@ def test_a_late_tap_moves_nothing_and_a_runners_error_names_no_policy(files, mon
         with pytest.raises(InputError, match=r"^The policy could not be started. The station's terminal says why.$"):
             press(page, "start")
         assert blind(page)["phase"] == "ready"
+
+
+def test_it_drives_the_real_runner(files):
+    _, paths = files(policies=["secret"], seconds=2)
+    with RobotSession(controller_for(rising, seconds=2)) as session, Trials(*paths, session) as page:
+        for _ in range(2):
+            press(page, "start")
+            session.wait()
+            page.tick()
+            press(page, "score", 0)
+            session.wait()
+        assert page.view(Place())["phase"] == "done"
+    assert [(t.seconds, t.notes) for t in load_results([paths[1]]).trials] == [(2, "The time ran out.")] * 2
 
 
 def test_other_files_are_not_overwritten(files):

@@ -66,7 +66,7 @@ class Label(Page):
     def view(self, place: Place) -> View:
         with self._lock:
             try:
-                _, folder, recordings = self._open()
+                dataset, folder, recordings = self._open()
             except InputError as error:
                 return {"episode": None, "warning": str(error)}
             index = folder.index() if folder.exists else Index(sources=[])
@@ -77,7 +77,7 @@ class Label(Page):
             numbers, at = list(states), list(states).index(number)
             near = numbers[max(at - _LISTED // 2, 0) :][:_LISTED]
             names = [*(p.object for p in corrections.prompts), *(n for own in index.objects.values() for n in own)]
-            broken = [recording.episode.number for recording in recordings if recording.broken]
+            broken = len(dataset.episodes) - len(states)
             return {
                 "episode": self._episode(numbered(recordings, number), place, folder, index, corrections)
                 | {"state": states[number]},
@@ -92,7 +92,7 @@ class Label(Page):
                 "has_targets": index.has_targets,
                 "can_spread": bool(corrections.prompts or index.recordings),
                 "job": (self._job.last_words or "Starting") if self._job else "",
-                "warning": self._failure or f"{len(broken):,} episode(s) cannot be read." * bool(broken),
+                "warning": self._failure or f"{broken:,} episode(s) cannot be read." * bool(broken),
             }
 
     def _episode(
@@ -100,8 +100,6 @@ class Label(Page):
     ) -> dict[str, Any]:
         entry = index.recordings.get(recording.key) or Entry(episode=0, title="", frames=0, target=recording.target)
         cameras = sorted(recording.cameras, key=lambda camera: camera not in index.objects)
-        if not cameras:
-            raise InputError(f"Episode {recording.episode.number} has no video file. Choose another.")
         camera = place.camera if place.camera in cameras else cameras[0]
         tracks = _tracks(folder, recording, camera)
         unsure = unsure_frames(tracks)
@@ -184,7 +182,10 @@ class Label(Page):
             dataset, own = open_for_labels([self._source])
             if not (folder := LabelFolder(self._labels.expanduser()) if self._labels else own):
                 raise InputError(f"{self._source}: videos have no labels folder of their own. Name one with --labels.")
-            self._opened, self._stamp = (dataset, folder, read_recordings(dataset)), now
+            recordings = [recording for recording in read_recordings(dataset) if recording.cameras]
+            if all(recording.broken for recording in recordings):
+                raise InputError(f"{self._source}: none of its videos can be read. Check it with `stairwise inspect`.")
+            self._opened, self._stamp = (dataset, folder, recordings), now
         return self._opened
 
     def _work(self, folder: LabelFolder, action: str) -> None:

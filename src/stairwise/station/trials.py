@@ -81,11 +81,10 @@ class Trials(Page):
             if not self._runner or self._journal.state.now.phase != "running":
                 return
             status = self._runner.status()
-            if status.activity != "running":
-                own = status.message or "It stopped by itself."
+            over = self._schedule.seconds and round(status.seconds, 3) >= self._schedule.seconds
+            if over or status.activity != "running":
+                own = "The time ran out." if over else status.message or "It stopped by itself."
                 self._end(None, own if self._stopped_for is None else self._stopped_for)
-            elif self._schedule.seconds and status.seconds >= self._schedule.seconds:
-                self._end(None, "The time ran out.")
 
     def tap(self, tap: Tap) -> None:
         stopping = tap.action == "stop" and self._runner
