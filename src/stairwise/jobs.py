@@ -30,6 +30,15 @@ def output_folder(
         here, there = folder.resolve(), source.resolve()
         if here.is_relative_to(there) or there.is_relative_to(here):
             raise InputError(f"{folder}: overlaps the input {source}. Choose a separate folder.")
+    with sole_writer(folder):
+        _prepare(folder, digest(job), marker, force)
+        yield
+        (folder / UNFINISHED).unlink()
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep other runs out of it."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file. Give the name of a folder to write.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -39,9 +48,7 @@ def output_folder(
     except Timeout:
         raise InputError(f"{folder}: another run is writing here. Wait for it, or stop it.") from None
     try:
-        _prepare(folder, digest(job), marker, force)
         yield
-        (folder / UNFINISHED).unlink()
     finally:
         lock.release()
         (folder / _LOCK).unlink(missing_ok=True)

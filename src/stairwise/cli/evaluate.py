@@ -23,6 +23,7 @@ def command(
     episodes: Annotated[int, Option(help="Number of trials.")] = 100,
     name: Annotated[str | None, Option(help="The policy's name in the trials. Default: its folder's.")] = None,
     target: Annotated[str | None, Option(help="The object to act on. The simulator picks one by default.")] = None,
+    detector: Annotated[Path | None, Option(help="A labels folder, whose detector then finds the target.")] = None,
     task: Annotated[str | None, Option(help="The instruction, for a text policy.")] = None,
     goal: Annotated[Repeated, Option(metavar="[CAMERA=]IMAGE", help="The simulator makes its own by default.")] = None,
     env: Annotated[
@@ -48,7 +49,12 @@ def command(
         raise InputError("Give either --factors for the simulator, or --env with its --env-arg and --map.")
     refuse_overwrite(out, force=force)
     goals = {camera: read_image(Path(file)) for camera, _, file in (item.rpartition("=") for item in goal or ())}
-    guidance = Guidance(target=target, task=task, goal=goals, rename=pairs(rename))
+    finder = None
+    if detector:
+        from stairwise.label.detector import load_detector
+
+        finder = load_detector(detector, device)
+    guidance = Guidance(target=target, task=task, goal=goals, detector=finder, rename=pairs(rename))
     options: dict[str, Any] = {"guidance": guidance, "seed": seed, "name": name, "device": device}
     if factors:
         from stairwise.evaluate.simulated import evaluate

@@ -15,6 +15,10 @@ def is_seen(boxes: np.ndarray) -> np.ndarray:
     return boxes[..., 2] > boxes[..., 0]
 
 
+def is_known(boxes: np.ndarray) -> np.ndarray:
+    return boxes[..., 2] != UNKNOWN
+
+
 def overlap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Intersection over union. It is 0 if either box is unseen."""
     shared = (np.minimum(first[..., 2:4], second[..., 2:4]) - np.maximum(first[..., :2], second[..., :2])).clip(0)

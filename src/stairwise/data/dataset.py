@@ -13,6 +13,8 @@ from stairwise.data.frames import Frames, Size
 from stairwise.design import Setup
 from stairwise.errors import InputError, listing
 
+SIMULATED_ROBOT = "stairwise-sim"
+
 Columns = dict[str, np.ndarray]
 """An episode's arrays by key, each with one row a frame. Numbers are (frames, ...); text is (frames,)."""
 

@@ -4,12 +4,36 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from stairwise.policy.encoders import TimmBackbone
 from stairwise.policy.layers import Batch, cell_centres, convolutions, to_planes
+from stairwise.policy.spec import Vision
 
+BACKBONE = "resnet18.a1_in1k"
 _STRIDE = 4
 _CONFIDENT = 0.3
 _SPREAD = 0.6
 """Deviation, in cells, of the heat map's target around an object's centroid."""
+
+
+class _Context(nn.Module):
+    """What a frozen, pre-trained ResNet makes of each part of an image, at an eighth of its size."""
+
+    def __init__(self, channels: int, download: bool) -> None:
+        super().__init__()
+        self.backbone = TimmBackbone(Vision(encoder=BACKBONE, pretrained=True), 3, (0, 0), download)
+        self.backbone.model.layer4 = nn.Identity()
+        self.backbone.requires_grad_(False)
+        self.near = nn.Conv2d(128, channels, 1)
+        self.far = convolutions(256, [(channels, 1, 1), (channels, 3, 1)])
+        self.merge = convolutions(channels, [(channels, 3, 1)])
+
+    def forward(self, planes: Tensor) -> Tensor:
+        own = self.backbone
+        stages = own.model.forward_intermediates(
+            planes * own.scale + own.shift, indices=(2, 3), stop_early=True, intermediates_only=True
+        )
+        near, far = (F.normalize(maps, dim=1) * maps.shape[1] ** 0.5 for maps in stages)
+        return self.merge(self.near(near) + F.interpolate(self.far(far), near.shape[-2:]))
 
 
 class HeatmapDetector(nn.Module):
@@ -17,9 +41,13 @@ class HeatmapDetector(nn.Module):
 
     Each cell also regresses the box and the centroid from its own centre. The answer is the mean of
     the regressions around the likeliest cell, weighted by their likelihood, which resolves part of a pixel.
+
+    Args:
+        pretrained: add an ImageNet network's features, which a few real videos are too little to learn.
+        download: fetch its weights. A checkpoint brings its own.
     """
 
-    def __init__(self, objects: int) -> None:
+    def __init__(self, objects: int, pretrained: bool = False, download: bool = False) -> None:
         super().__init__()
         self.fine = convolutions(3, [(16, 4, 2), (32, 4, 2), (32, 3, 1)])
         self.coarse = convolutions(32, [(64, 4, 2), (64, 3, 1), (64, 3, 1)])
@@ -27,12 +55,13 @@ class HeatmapDetector(nn.Module):
         self.merge = convolutions(32, [(32, 3, 1)])
         self.out = nn.Conv2d(32, objects * 7, 1)
         self.unseen = nn.Parameter(torch.zeros(objects, 1))
+        self.context = _Context(64, download) if pretrained else None
 
     def forward(self, batch: Batch) -> Tensor:
-        """The loss on `images` (..., height, width, 3) with true `boxes` (..., objects, 6)."""
+        """The loss on `images` (..., height, width, 3) with true `boxes` (..., objects, 6), some perhaps unknown."""
         logits, offsets, centres, scale = self._maps(batch["images"])
         truth = batch["boxes"].flatten(0, -3)
-        seen = truth[..., 2] > truth[..., 0]
+        seen, unknown = truth[..., 2] > truth[..., 0], truth[..., 2] < 0
         truth = truth * scale
         distance = (truth[:, :, None, 4:] - centres).square().sum(-1)
         # Only the cells round the centroid carry any weight, so the rest need not be touched.
@@ -40,25 +69,40 @@ class HeatmapDetector(nn.Module):
         weights = (-near / (2 * _SPREAD**2)).softmax(-1) * seen[..., None]
         likelihood = logits.log_softmax(-1)
         where = -(likelihood.gather(2, cells) * weights).sum(-1) - likelihood[..., -1] * ~seen
+        # Of an object that nobody followed, it is known only that it is not where the others are.
+        taken = ((distance < 2) & seen[..., None]).any(1, keepdim=True)
+        mistaken = F.softplus(logits[..., :-1].masked_fill(~taken, -1e4).logsumexp(-1) - logits[..., -1])
         error = (self._boxes(offsets, centres, cells) - truth[:, :, None]).abs()
-        return where.mean() + 3 * ((error.mean(-1) + error[..., 4:].mean(-1)) * weights).sum(-1).mean()
+        shape = ((error.mean(-1) + error[..., 4:].mean(-1)) * weights).sum(-1)
+        return torch.where(unknown, mistaken, where + 3 * shape).mean()
 
     def detect(self, images: Tensor) -> Tensor:
         """(..., objects, 6) boxes as fractions of the image, or zeros where an object is unseen."""
+        return self.locate(images)[0]
+
+    def locate(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """The same boxes, and (..., objects) chances that each box, or its absence, is right."""
         logits, offsets, centres, scale = self._maps(images)
         best, cells = logits[..., :-1].topk(min(6, len(centres)))
-        close = (centres[cells] - centres[cells[..., :1]]).abs().amax(-1) <= 1
-        weights = best.masked_fill(~close, -torch.inf).softmax(-1)
-        boxes = (self._boxes(offsets, centres, cells) * weights[..., None]).sum(2) / scale
-        confidence = (logits.softmax(-1).gather(2, cells) * close).sum(-1)
+        away = (centres - centres[cells[..., :1]]).abs().amax(-1)
+        weights = best.masked_fill(away.gather(2, cells) > 1, -torch.inf).softmax(-1)
+        boxes = (self._boxes(offsets, centres, cells) * weights[..., None]).sum(2)
+        # The middle of a large object is harder to tell, and matters less.
+        reach = ((boxes[..., 2:4] - boxes[..., :2]).amax(-1, keepdim=True) / 4).clamp(min=1)
+        chances = logits.softmax(-1)
+        confidence = (chances[..., :-1] * (away <= reach)).sum(-1)
         seen = (confidence > _CONFIDENT) & (boxes[..., 2] > boxes[..., 0])
-        return (boxes.clamp(0, 1) * seen[..., None]).unflatten(0, images.shape[:-3])
+        boxes, confidence = (boxes / scale).clamp(0, 1) * seen[..., None], confidence.where(seen, chances[..., -1])
+        return boxes.unflatten(0, images.shape[:-3]), confidence.unflatten(0, images.shape[:-3])
 
     def _maps(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Logits (n, objects, cells + 1), offsets (n, objects, cells, 6), cell centres, and cells an image."""
-        fine = self.fine(to_planes(images))
-        context = F.interpolate(self.lift(self.coarse(fine)), fine.shape[-2:])
-        maps = self.out(self.merge(fine + context))
+        planes = to_planes(images)
+        fine = self.fine(planes)
+        coarse = self.coarse(fine)
+        if self.context:
+            coarse = coarse + F.interpolate(self.context(planes), coarse.shape[-2:])
+        maps = self.out(self.merge(fine + F.interpolate(self.lift(coarse), fine.shape[-2:])))
         centres = cell_centres(maps)
         maps = maps.permute(0, 2, 3, 1).reshape(len(maps), len(centres), -1, 7).transpose(1, 2)
         logits = torch.cat([maps[..., 0].float(), self.unseen.expand(len(maps), -1, -1) + 3], -1)

@@ -20,7 +20,7 @@ class Model(nn.Module):
     """
     Args:
         text: the text encoder, if the architecture has one.
-        download: fetch the image encoder's pre-trained weights. A checkpoint brings its own.
+        download: fetch pre-trained weights. A checkpoint brings its own.
     """
 
     def __init__(
@@ -29,7 +29,8 @@ class Model(nn.Module):
         super().__init__()
         self.signature, self.architecture, self.text = signature, architecture, text
         vision = architecture.vision
-        self.detector = HeatmapDetector(len(signature.objects)) if signature.objects else None
+        objects = len(signature.objects)
+        self.detector = HeatmapDetector(objects, architecture.pretrained_detector, download) if objects else None
         self.frozen = make_backbone(vision, 3, signature.image_size, download) if vision and vision.frozen else None
         features = (part.features if part else 0 for part in (self.frozen, text))
         self.network = Network(signature, architecture, next(features), next(features), download)
@@ -53,7 +54,7 @@ class Model(nn.Module):
         """Put a user's own weights in the timm encoder."""
         from timm.models import adapt_input_conv
 
-        (backbone,) = (module for module in self.modules() if isinstance(module, TimmBackbone))
+        (backbone,) = (part for part in (self.frozen or self.network).modules() if isinstance(part, TimmBackbone))
         stem = adapt_input_conv(backbone.model.conv1.in_channels, weights["conv1.weight"])
         try:
             backbone.model.load_state_dict(weights | {"conv1.weight": stem})

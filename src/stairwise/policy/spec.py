@@ -116,6 +116,7 @@ class Architecture(Record):
         state: whether the robot's state is an input.
         boxes: whether the numbers of the detected boxes, or only of their centroids, are an input.
         crops: whether small pictures of what is in the boxes are an input.
+        pretrained_detector: whether the detector stands on a frozen ImageNet network.
     """
 
     history: PositiveInt = 1
@@ -125,6 +126,7 @@ class Architecture(Record):
     vision: Vision | None = None
     boxes: Literal["box", "point"] | None = None
     crops: bool = False
+    pretrained_detector: bool = False
     mask: Literal["softmax", "sparsemax"] | None = None
     head: Head = Head()
 

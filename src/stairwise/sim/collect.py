@@ -9,7 +9,7 @@ import numpy as np
 
 from stairwise.console import track
 from stairwise.data.boxes import column_names
-from stairwise.data.dataset import Columns, Episode
+from stairwise.data.dataset import SIMULATED_ROBOT, Columns, Episode
 from stairwise.data.frames import StoredImages
 from stairwise.data.keys import ACTION, SETUP, STATE, boxes_key
 from stairwise.data.lerobot.info import INFO
@@ -60,7 +60,7 @@ def collect(
     env = shared_env(rig)
     names = {ACTION: env.control.action_names, STATE: env.control.state_names}
     names |= {boxes_key(key): column_names(task.objects) for key in env.cameras}
-    header = Header(FPS, dict.fromkeys(env.cameras, rig.size), names, "stairwise-sim")
+    header = Header(FPS, dict.fromkeys(env.cameras, rig.size), names, SIMULATED_ROBOT)
     setups = plan.episode_setups()
     with output_folder(out, ["collect", plan.steps, rig, seed], marker=INFO, force=force):
         writer = Writer(out, header)

@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from stairwise.data.boxes import is_known
+
 _GREY = np.full((3, 3), 1 / 3)
 _ROUND_GREY = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)
 
@@ -74,4 +76,5 @@ class Changes:
         scale, offset = (part[:, None, :, None, None] for part in (self.scale, self.offset))
         points = boxes.reshape(*boxes.shape[:-1], 3, 2) * scale + offset
         seen = (boxes[..., 2] > boxes[..., 0]) & (np.abs(points[..., 2, :] - 0.5) < 0.5).all(-1)
-        return (points.clip(0, 1).reshape(boxes.shape) * seen[..., None]).astype(np.float32)
+        moved = points.clip(0, 1).reshape(boxes.shape) * seen[..., None]
+        return np.where(is_known(boxes)[..., None], moved, boxes).astype(np.float32)

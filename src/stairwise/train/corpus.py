@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 from stairwise.console import say
 from stairwise.data.checks import usable
-from stairwise.data.dataset import Dataset
-from stairwise.data.keys import short_name
+from stairwise.data.dataset import Dataset, first_text
+from stairwise.data.keys import TARGET, short_name
 from stairwise.data.sources import Source, camera_keys, open_dataset, rename_cameras
 from stairwise.errors import InputError, listing
 from stairwise.train.options import TrainOptions
@@ -24,6 +25,19 @@ def open_corpus(sources: Sequence[Source], options: TrainOptions) -> tuple[list[
         checked = usable(dataset, skip_broken=options.skip_broken, cameras=by_name)
         fitted.append(_with_cameras_of(first, checked, is_prior=number >= len(sources)))
     return fitted[: len(sources)], fitted[len(sources) :]
+
+
+def with_targets(dataset: Dataset, targets: Sequence[str], skip_broken: bool) -> Dataset:
+    """Where there is a choice of target, an episode that names none would teach the policy to ignore it."""
+    named = [len(targets) < 2 or bool(first_text(episode.columns(), TARGET)) for episode in dataset.episodes]
+    if all(named):
+        return dataset
+    numbers = listing(episode.number for episode, has_name in zip(dataset.episodes, named, strict=True) if not has_name)
+    if not (skip_broken and any(named)):
+        fix = "Name each with `stairwise label --name EPISODE=NAME`, or pass --skip-broken"
+        raise InputError(f"{dataset.path}: these episodes name no target: {numbers}. {fix}.")
+    say(f"Dropped the episodes that name no target: {numbers}.")
+    return replace(dataset, episodes=list(compress(dataset.episodes, named)))
 
 
 def _with_cameras_of(first: Dataset, dataset: Dataset, is_prior: bool) -> Dataset:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stairwise.data.boxes import FIELDS, boxes_by_name
+from stairwise.data.boxes import FIELDS, boxes_by_name, is_seen
 from stairwise.data.dataset import Columns, Dataset, first_text
 from stairwise.data.keys import ACTION, TARGET, TASK, boxes_key
 from stairwise.data.motion import idle_start
@@ -79,7 +79,7 @@ class Demonstrations:
         for view, key in enumerate(map(boxes_key, signature.cameras)):
             names = self.dataset.names.get(key, ())
             self.labels[rows, view] = boxes_by_name(columns.get(key), names, signature.objects, length)
-        self.labelled[rows] = self.labels[rows].any()
+        self.labelled[rows] = is_seen(self.labels[rows]).any()
         tasks = columns[TASK].tolist() if len(columns.get(TASK, ())) == length else [""]
         self.text_of[rows] = [self.texts.setdefault(text, len(self.texts)) for text in tasks]
         target = first_text(columns, TARGET) or (signature.targets[0] if len(signature.targets) == 1 else "")

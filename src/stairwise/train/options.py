@@ -31,6 +31,7 @@ class TrainOptions:
         frozen: do not train the encoder; its features are computed once.
         head: "regression" or "diffusion".
         crops: add small pictures of the detected objects.
+        detector: "small" or "pretrained". By default it is pre-trained for a real camera's images.
         history, horizon, execute: observations seen, actions predicted, and actions carried out.
         compile: by default, long runs on CUDA are compiled.
         skip_broken: drop cameras with no files and broken episodes, instead of stopping.
@@ -52,6 +53,7 @@ class TrainOptions:
     frozen: bool = False
     head: str | None = None
     crops: bool = False
+    detector: str | None = None
     history: int | None = None
     horizon: int | None = None
     execute: int | None = None
@@ -75,4 +77,4 @@ class TrainOptions:
     def reshapes(self) -> bool:
         """Whether any option changes the network's shape."""
         parts = (self.mask, self.encoder, self.frozen, self.head, self.crops, self.history, self.horizon, self.execute)
-        return any(parts) or self.state is not None
+        return any((*parts, self.detector)) or self.state is not None

@@ -6,13 +6,15 @@ import numpy as np
 import torch
 
 from stairwise.console import track
+from stairwise.data.boxes import is_known
 from stairwise.errors import InputError
+from stairwise.policy.detector import HeatmapDetector
 from stairwise.policy.devices import mixed_precision
 from stairwise.policy.model import Model
 from stairwise.train.augment import Augmentation
 from stairwise.train.demonstrations import Demonstrations
 from stairwise.train.loop import Stage, fit
-from stairwise.train.sampling import DetectorSampler, Mixture
+from stairwise.train.sampling import DetectorSampler, Mixture, Sample
 
 _BATCH = 32
 
@@ -23,7 +25,11 @@ def train_detector(model: Model, corpus: Sequence[Demonstrations], augmentation:
     samplers = [DetectorSampler(demos, augmentation) for demos in corpus if demos.labelled[demos.training_rows].any()]
     if not samplers:
         raise InputError(f"{corpus[0].dataset.path}: all of its boxes are empty. Try --policy diffusion.")
-    fitted = fit(model.detector, Mixture(samplers, [len(sampler.rows) for sampler in samplers]), stage)
+    return fit_detector(model.detector, Mixture(samplers, [len(sampler.rows) for sampler in samplers]), stage)
+
+
+def fit_detector(detector: HeatmapDetector, sample: Sample, stage: Stage) -> float:
+    fitted = fit(detector, sample, stage)
     if fitted.diverged:
         raise InputError(
             f"The detector's loss became NaN at step {fitted.steps:,}. Check the boxes, or try another --seed."
@@ -51,4 +57,5 @@ def perceive(model: Model, demos: Demonstrations) -> None:
     if vision and vision.mark:
         # A marked policy must follow any detector's box, so it learns from the true ones, with noise added.
         rows = np.flatnonzero(demos.labelled)
-        demos.observed["boxes"][rows] = np.take_along_axis(demos.labels[rows], demos.roles(rows)[:, None, :, None], 2)
+        true = np.take_along_axis(demos.labels[rows], demos.roles(rows)[:, None, :, None], 2)
+        demos.observed["boxes"][rows] = np.where(is_known(true)[..., None], true, demos.observed["boxes"][rows])

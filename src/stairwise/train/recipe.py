@@ -1,5 +1,6 @@
 """Settling what to train, from the user's options, the dataset and the hardware."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -7,7 +8,8 @@ import torch
 from torch import Tensor
 
 from stairwise.console import say
-from stairwise.data.dataset import Dataset
+from stairwise.data.dataset import SIMULATED_ROBOT, Dataset
+from stairwise.data.frames import Size
 from stairwise.errors import InputError, choose
 from stairwise.policy.card import Card
 from stairwise.policy.r3m import read_r3m
@@ -18,6 +20,7 @@ from stairwise.train.signature import labelled_objects
 
 _USUAL_FRAMES = 10_000
 _PRETRAINED_PIXELS = 224
+_SIMULATED_PIXELS = 256
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,9 @@ def choose_recipe(dataset: Dataset, options: TrainOptions, device: torch.device,
         preset = replace(preset, architecture=start.architecture)
     else:
         preset, weights = _with_encoder(_with_parts(preset, options, dataset.fps), options, name)
+        if preset.architecture.needs_boxes:
+            real = () if dataset.robot == SIMULATED_ROBOT else dataset.cameras.values()
+            preset = preset.having(pretrained_detector=is_pretrained(options.detector, real))
     settings, vision = preset.optimisation, preset.architecture.vision
     if vision and vision.pretrained:
         settings = replace(settings, rate=min(settings.rate, 1e-3), pretrained_rate=0.1)
@@ -55,6 +61,13 @@ def choose_recipe(dataset: Dataset, options: TrainOptions, device: torch.device,
     # More data takes longer to learn, though far from in proportion.
     longer = min(max(round((dataset.frames / _USUAL_FRAMES) ** 0.5), 1), 4) if size == "small" else 1
     return Recipe(name, size, replace(preset, optimisation=settings), options.steps or preset.steps * longer, weights)
+
+
+def is_pretrained(detector: str | None, sizes: Iterable[Size]) -> bool:
+    """Whether a detector of this kind is. Left to choose, it is for images as large as a real camera's."""
+    if detector:
+        return choose({"small": False, "pretrained": True}, detector, "kind of detector")
+    return any(max(size) > _SIMULATED_PIXELS for size in sizes)
 
 
 def _with_parts(preset: Preset, options: TrainOptions, fps: float | None) -> Preset:

@@ -19,7 +19,7 @@ from stairwise.policy.checkpoint import load_model, save_checkpoint
 from stairwise.policy.model import Model
 from stairwise.policy.text import TextEncoder
 from stairwise.train.cluster import Cluster
-from stairwise.train.corpus import open_corpus
+from stairwise.train.corpus import open_corpus, with_targets
 from stairwise.train.demonstrations import Demonstrations
 from stairwise.train.loop import RESUME
 from stairwise.train.options import TrainOptions
@@ -52,6 +52,7 @@ def train(
     model = _model(own + prior, recipe, options).place(cluster.device)
     for dataset in (*own[1:], *prior):
         check_fit(dataset, model.signature, str(own[0].path))
+    own, prior = ([with_targets(d, model.signature.targets, options.skip_broken) for d in ds] for ds in (own, prior))
     corpus = [Demonstrations(dataset, model.signature, options.trim_idle, dataset is own[0]) for dataset in own + prior]
     # Where and how fast a run goes does not make it another run.
     settings = replace(options, prior=(), compile=None, device=None)
@@ -94,7 +95,7 @@ def _model(datasets: Sequence[Dataset], recipe: Recipe, options: TrainOptions) -
     architecture, weights = recipe.preset.architecture, recipe.encoder_weights
     signature = signature_of(datasets, recipe.preset, options.state, options.target)
     text = TextEncoder(architecture.vision.text) if architecture.vision and architecture.vision.text else None
-    model = Model(signature, architecture, text, download=weights is None)
+    model = Model(signature, architecture, text, download=weights is None or architecture.pretrained_detector)
     if weights:
         model.load_encoder(weights, str(options.encoder))
     return model

@@ -120,19 +120,23 @@ class DetectorSampler(_Sampler):
         )
 
     def __call__(self, draw: Draw) -> Arrays:
-        """The batch is small, so each process makes all of it and keeps its share."""
-        views, looks, backgrounds = (self._views(replace(draw, share=slice(None))) for _ in range(3))
-        transplant(views, looks, draw.rng)
-        scramble_background(views, backgrounds, draw.rng)
-        changes = self.augmentation.draw(draw.rng, views.images.shape[:2])[draw.share]
-        images, boxes = views.images[draw.share, None], views.boxes[draw.share, None]
-        return {"images": changes.images(images), "boxes": changes.boxes(boxes)}
+        return detector_batch(self._views, self.augmentation, draw)
 
     def _views(self, draw: Draw) -> Views:
         rows, part = self.pick(draw)
         assert part
         cameras = self.demos.signature.has_boxes
         return Views(*(array.compress(cameras, 1) for array in (part[rows], self.demos.labels[rows])))
+
+
+def detector_batch(pick: Callable[[Draw], Views], augmentation: Augmentation, draw: Draw) -> Arrays:
+    """The batch is small, so each process makes all of it and keeps its share."""
+    views, looks, backgrounds = (pick(replace(draw, share=slice(None))) for _ in range(3))
+    transplant(views, looks, draw.rng)
+    scramble_background(views, backgrounds, draw.rng)
+    changes = augmentation.draw(draw.rng, views.images.shape[:2])[draw.share]
+    images, boxes = views.images[draw.share, None], views.boxes[draw.share, None]
+    return {"images": changes.images(images), "boxes": changes.boxes(boxes)}
 
 
 def _rarity(setups: list[Setup]) -> np.ndarray:

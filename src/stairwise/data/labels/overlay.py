@@ -13,13 +13,13 @@ from stairwise.data.keys import ACTION, BOXES, TARGET, boxes_key
 from stairwise.data.labels.folder import Index, LabelFolder
 from stairwise.data.tags import fingerprint
 
-_OWN_FILES = ("videos", "umi-folder")
+OWN_FILES = ("videos", "umi-folder")
 """Formats in which each episode is one video file."""
 
 
 def content_key(dataset: Dataset, episode: Episode, columns: Columns | None = None) -> str:
     """A name for an episode that renaming, renumbering and merging leave alone."""
-    if dataset.format not in _OWN_FILES:
+    if dataset.format not in OWN_FILES:
         return fingerprint(episode.columns() if columns is None else columns)
     (video,) = episode.videos.values()
     with video.file.open("rb") as file:
@@ -58,9 +58,9 @@ def _columns(
     episode: Episode,
 ) -> Columns:
     columns = {key: rows for key, rows in episode.columns().items() if not key.startswith(BOXES)}
-    length = len(columns[ACTION]) if ACTION in columns else episode.length or 0
     key = key_among(index.recordings, dataset, episode, columns)
     entry = index.recordings.get(key)
+    length = len(columns[ACTION]) if ACTION in columns else episode.length or (entry.frames if entry else 0)
     tracks = folder.tracks(key) if entry else {}
     for camera, objects in index.objects.items():
         boxes = np.full((length, len(objects), len(FIELDS)), UNKNOWN, np.float32)

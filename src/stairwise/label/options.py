@@ -1,0 +1,57 @@
+"""What a user can ask of labelling."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeInt
+
+from stairwise.label.laser import Rig
+from stairwise.stored import Record
+
+UNNAMED = "object"
+
+
+class LabelOptions(Record):
+    """A labels folder remembers these, so a later run need give only what changes.
+
+    Attributes:
+        objects: the names that may be said in a video, or written in an episode's task.
+        laser: look for a dot. By default that is done unless there are clicks before any dot has been found.
+        cameras: those to look for a dot in. Empty means all.
+        subset: how many recordings of each name SAM follows from their dots. The detector labels the rest.
+        exact: run SAM on the whole of every frame.
+        detector: "small" or "pretrained". By default it is pre-trained for images as large as a real camera's.
+        steps: of the detector's training.
+    """
+
+    version: Literal[1] = 1
+    objects: tuple[str, ...] = ()
+    laser: bool | None = None
+    rig: Rig = Rig()
+    cameras: tuple[str, ...] = ()
+    language: str = "en"
+    whisper: str = "openai/whisper-base"
+    sam: str = "facebook/sam2.1-hiera-tiny"
+    subset: Annotated[int, Field(ge=1)] = 8
+    exact: bool = False
+    detector: Literal["small", "pretrained"] | None = None
+    steps: Annotated[int, Field(ge=1)] | None = None
+    seed: NonNegativeInt = 0
+
+
+@dataclass(frozen=True)
+class Click:
+    """Where an object is in one frame, in pixels. With neither point nor box, it is out of view from that frame on.
+
+    Attributes:
+        object: by default, the episode's target.
+        episode: by default, the first. So with `camera`.
+        box: left, top, right and bottom.
+    """
+
+    object: str | None = None
+    point: tuple[float, float] | None = None
+    box: tuple[float, float, float, float] | None = None
+    episode: int | None = None
+    camera: str | None = None
+    frame: int = 0
