@@ -23,45 +23,59 @@ _FASTEST = 5.0
 
 @dataclass(frozen=True)
 class Trajectory:
-    """The tool's poses in the table tag's frame, from the first tracked frame to the last.
+    """The tool's poses in the table tag's frame, one a video frame, from the first tracked frame to the last.
 
     Attributes:
         first: the video frame that the poses start at.
-        frames: how many rows the whole file has.
+        rows: how many the whole file has.
     """
 
     first: int
-    frames: int
-    seconds: np.ndarray
+    rows: int
+    fps: float
     positions: np.ndarray
     rotations: Rotation
+
+    def __len__(self) -> int:
+        return len(self.positions)
 
 
 def read_trajectory(path: Path, tag_from_slam: np.ndarray) -> Trajectory:
     """Lost frames in the middle are filled in. An error gives the reason why the demonstration cannot be used."""
-    if not path.is_file():
-        raise InputError(f"has no {path.name}: SLAM failed on it, or has not been run")
-    rows = read_rows(path, lambda header: {*_NUMBERS, "is_lost"} <= set(header), "ORB-SLAM3's columns")
-    try:
-        table = np.array([[row.cells[name] for name in _NUMBERS] for row in rows], float).reshape(-1, len(_NUMBERS))
-    except ValueError:
-        raise InputError(f"has a cut-off or damaged row in {path.name}. Run SLAM on it again") from None
-    seconds, lengths = table[:, 1], np.linalg.norm(table[:, 5:], axis=1)
-    lost = np.array([row.cells["is_lost"].lower() in ("true", "1") for row in rows], bool)
-    tracked = np.flatnonzero(~lost & (lengths > 0.5) & np.isfinite(table).all(1))
-    if len(rows) - len(tracked) > MOST_LOST:
-        raise InputError(f"was lost by SLAM in {len(rows) - len(tracked)} frames, over the limit of {MOST_LOST}")
+    table, tracked = _read_table(path)
+    if (lost := len(table) - len(tracked)) > MOST_LOST:
+        raise InputError(f"was lost by SLAM in {lost} frames, over the limit of {MOST_LOST}")
     if len(tracked) < FEWEST_TRACKED:
         raise InputError(f"has only {len(tracked)} tracked frames, under the limit of {FEWEST_TRACKED}")
-    if (table[:, 0] != np.arange(len(rows))).any() or not (np.diff(seconds) > 0).all():
+    seconds, positions, quaternions = table[tracked, 1], table[tracked, 2:5], table[tracked, 5:]
+    if (table[:, 0] != np.arange(len(table))).any() or (np.diff(seconds) <= 0).any():
         raise InputError(f"has rows missing or out of order in {path.name}. Run SLAM on it again")
-    speeds = np.linalg.norm(np.diff(table[tracked, 2:5], axis=0), axis=1) / np.diff(seconds[tracked])
+    speeds = np.linalg.norm(np.diff(positions, axis=0), axis=1) / np.diff(seconds)
     if speeds.max() > _FASTEST:
-        raise InputError(f"jumps at {speeds.max():.0f} m/s at frame {tracked[speeds.argmax() + 1]}: SLAM lost its place")
+        frame = tracked[speeds.argmax() + 1]
+        raise InputError(f"jumps at {speeds.max():.0f} m/s at frame {frame}: SLAM lost its place")
 
-    # Rotations, unlike their quaternions, have no sign to flip.
-    times = seconds[tracked[0] : tracked[-1] + 1]
-    camera = RotationSpline(seconds[tracked], Rotation.from_quat(table[tracked, 5:]))(times)
-    tool = CubicSpline(seconds[tracked], table[tracked, 2:5])(times) + camera.apply(TOOL)
+    # Splines follow a curving hand across a gap, where a straight line would cut the corner by millimetres.
+    # They run over frame numbers, since a lost row has no time of its own. Rotations have no sign to flip.
+    frames = np.arange(tracked[0], tracked[-1] + 1)
+    camera = RotationSpline(tracked, Rotation.from_quat(quaternions))(frames)
+    tool = CubicSpline(tracked, positions)(frames) + camera.apply(TOOL)
     turn = Rotation.from_matrix(tag_from_slam[:3, :3])
-    return Trajectory(int(tracked[0]), len(rows), times, turn.apply(tool) + tag_from_slam[:3, 3], turn * camera)
+    fps = float((len(frames) - 1) / (seconds[-1] - seconds[0]))
+    return Trajectory(int(tracked[0]), len(table), fps, turn.apply(tool) + tag_from_slam[:3, 3], turn * camera)
+
+
+def _read_table(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The columns in `_NUMBERS`, and the numbers of the rows that hold a pose."""
+    if not path.is_file():
+        raise InputError(f"has no {path.name}: SLAM failed on it, or has not been run")
+    try:
+        rows = read_rows(path, lambda header: {*_NUMBERS, "is_lost"} <= set(header), "ORB-SLAM3's columns")
+        table = np.array([[row.cells[name] for name in _NUMBERS] for row in rows], float).reshape(-1, len(_NUMBERS))
+    except ValueError:
+        raise InputError(f"has a cut-off or damaged {path.name}. Run SLAM on it again") from None
+    lost = np.array([row.cells["is_lost"].lower() in ("true", "1") for row in rows], bool)
+    # With no pose for a frame, ORB-SLAM3 repeats the last one and its time, and may not yet call itself lost.
+    repeated = np.diff(table[:, 1], prepend=-np.inf) == 0
+    whole = np.isfinite(table).all(1) & (np.abs(np.linalg.norm(table[:, 5:], axis=1) - 1) < 0.01)
+    return table, np.flatnonzero(whole & ~lost & ~repeated)
