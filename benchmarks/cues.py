@@ -45,9 +45,9 @@ def draw_dot(image, x, y, rng, colour="red", strength=None):
     return image
 
 
-def speak(texts, seed):
+def speak(texts, seed, voices=VOICES):
     """Each text as float32 samples at `RATE`, with its own voice, pace, pitch, loudness and room noise."""
-    rng, models = np.random.default_rng(seed), [_voice(name) for name in VOICES]
+    rng, models = np.random.default_rng(seed), [_voice(name) for name in voices]
     # Without a full stop, Piper cuts the last word short.
     jobs = [(rng.choice(models), f"{text.rstrip('.')}.", rng.uniform(1, 1.3)) for text in texts]
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,5 +1,6 @@
 """The object's name, from what was said at the start of a video."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,16 +8,18 @@ from typing import Any
 import av
 import numpy as np
 import torch
+from torch.nn.functional import gelu, pad
 
 from stairwise.data.video import Video
 from stairwise.errors import InputError
 from stairwise.label.models import load_pretrained
 from stairwise.label.names import bare_name, plain, said_outright, substituted
 
-RATE, SECONDS = 16_000, 30
+RATE, SECONDS = 16_000, 10
+_PADDING = 2
 _SILENCE = 0.001
 _NO_SPEECH = 0.5
-_MOST_TOKENS = 48
+_MOST_TOKENS = 32
 _RIVALS = 6
 _CLEAR_LEAD = 2.0
 """In nats: the best name must be seven times as likely as the next."""
@@ -79,25 +82,28 @@ class Listener:
     @torch.inference_mode()
     def hear(self, sound: np.ndarray, objects: Sequence[str] = ()) -> Heard:
         """What was said and, if it leaves no doubt, the name: one of `objects`, or with no list the words themselves."""
+        sound = np.nan_to_num(sound[: RATE * SECONDS], posinf=0, neginf=0)
         if np.abs(sound).max(initial=0) < _SILENCE:
             return Heard("", doubt="its sound is silent")
-        encoded = self._encode(sound)
-        if not plain(words := self._transcribe(encoded)):
+        clip = _Clip(self._model, self._encode(sound), self._prefix)
+        tokens, sure = clip.transcribe() if clip.no_speech < _NO_SPEECH else ([], 0)
+        if not plain(words := self._processor.tokenizer.decode(tokens, skip_special_tokens=True).strip()):
             return Heard("", doubt="no words were heard")
         if objects:
-            return self._match(encoded, words, list(dict.fromkeys(objects)))
-        if (name := bare_name(words)) and self._rate(encoded, [words])[0].exp().min() >= _SURE:
+            return self._match(clip, words, list(dict.fromkeys(objects)))
+        if (name := bare_name(words)) and sure >= _SURE:
             return Heard(words, name)
         return Heard(words, doubt=f"{words!r} is not clearly a name")
 
-    def _match(self, encoded: Any, words: str, objects: list[str]) -> Heard:
+    def _match(self, clip: "_Clip", words: str, objects: list[str]) -> Heard:
         """Whisper rates its own sentence again, with each of the nearest names in place of the words most like it."""
         if len(said := said_outright(words, objects)) > 1:
             return Heard(words, doubt=f"{words!r} names both {said[0]} and {said[1]}")
         nearest = sorted(((*substituted(words, name), name) for name in objects), reverse=True)[:_RIVALS]
         # A name that is part of the one said would be rated on the very same sentence.
         sentences = {name: text for _, text, name in nearest if text != words} | dict.fromkeys(said, words)
-        own, *scores = (float(tokens.sum()) for tokens in self._rate(encoded, [words, *sentences.values()]))
+        encode = self._processor.tokenizer.encode
+        own, *scores = clip.rate([encode(f" {text}", add_special_tokens=False) for text in (words, *sentences.values())])
         (best, name), *others = sorted(zip(scores, sentences, strict=True), reverse=True)
         if best < own - _FURTHEST:
             return Heard(words, doubt=f"{words!r} is not on the list of objects")
@@ -105,31 +111,68 @@ class Listener:
             return Heard(words, doubt=f"{words!r} could be {name} or {others[0][1]}")
         return Heard(words, name)
 
-    def _encode(self, sound: np.ndarray) -> Any:
-        features = self._processor(sound / np.abs(sound).max(), sampling_rate=RATE, return_tensors="pt").input_features
-        return self._model.get_encoder()(features.to(self._model.device, self._model.dtype))
+    def _encode(self, sound: np.ndarray) -> torch.Tensor:
+        """Whisper's encoder, which insists on 30 seconds, run layer by layer on no more than it needs."""
+        length = (math.ceil(len(sound) / RATE) + _PADDING) * RATE
+        options = {"sampling_rate": RATE, "max_length": length, "return_tensors": "pt"}
+        features = self._processor.feature_extractor(sound / np.abs(sound).max(), **options).input_features
+        encoder = self._model.get_encoder()
+        hidden = gelu(encoder.conv2(gelu(encoder.conv1(features.to(self._model.device, self._model.dtype))))).mT
+        hidden = hidden + encoder.embed_positions.weight[: hidden.shape[1]]
+        for layer in encoder.layers:
+            hidden = layer(hidden, None)
+            hidden = hidden[0] if isinstance(hidden, tuple) else hidden
+        return encoder.layer_norm(hidden)
 
-    def _transcribe(self, encoded: Any) -> str:
-        """Nothing if Whisper thinks that nobody spoke, since it makes words up for noise."""
+
+class _Clip:
+    """Whisper's decoder on one sound. Its cache keeps the sound's keys and values, which cost more than any sentence.
+
+    Attributes:
+        no_speech: the probability that nobody spoke. Whisper makes words up for noise.
+    """
+
+    def __init__(self, model: Any, encoded: torch.Tensor, prefix: list[int]) -> None:
+        self._model, self._encoded, self._prefix, self._cache = model, encoded, prefix, None
+        self._end: int = model.config.eos_token_id
+        start = self._next(prefix)
         # The token for "no speech" is the one before "no timestamps", which ends the prefix.
-        if self._start(encoded).logits[0, 0].float().softmax(-1)[self._prefix[-1] - 1] > _NO_SPEECH:
-            return ""
-        tokens = self._model.generate(encoder_outputs=encoded, max_new_tokens=_MOST_TOKENS, **self._options)
-        return self._processor.batch_decode(tokens, skip_special_tokens=True)[0].strip()
+        self.no_speech, self._first = float(start[0, prefix[-1] - 1].exp()), start[-1]
 
-    def _start(self, encoded: Any) -> Any:
-        tokens = torch.tensor([self._prefix[:-1]], device=self._model.device)
-        return self._model(encoder_outputs=encoded, decoder_input_ids=tokens, use_cache=True)
+    def transcribe(self) -> tuple[list[int], float]:
+        """The likeliest token at each step, and the least of their probabilities."""
+        tokens, least, odds = [], 1.0, self._first.clone()
+        odds[self._model.generation_config.begin_suppress_tokens or []] = -math.inf
+        for _ in range(_MOST_TOKENS):
+            odds[self._model.generation_config.suppress_tokens or []] = -math.inf
+            if (token := int(odds[: self._end + 1].argmax())) == self._end:
+                break
+            tokens.append(token)
+            least = min(least, float(odds[token].exp()))
+            odds = self._next([token])[0]
+        return tokens, least
 
-    def _rate(self, encoded: Any, sentences: list[str]) -> list[torch.Tensor]:
-        """For each sentence, the log probability of each token and of stopping there."""
-        tokenizer, rated = self._processor.tokenizer, []
-        # The cache holds the sound's keys and values, which cost far more than a sentence does.
-        cache = self._start(encoded).past_key_values
-        for text in sentences:
-            row = [self._prefix[-1], *tokenizer.encode(f" {text}", add_special_tokens=False), tokenizer.eos_token_id]
-            tokens = torch.tensor(row, device=self._model.device)
-            out = self._model(encoder_outputs=encoded, decoder_input_ids=tokens[None, :-1], past_key_values=cache)
-            rated.append(out.logits[0].float().log_softmax(-1).gather(1, tokens[1:, None])[:, 0])
-            cache.crop(1 - len(row))
-        return rated
+    def rate(self, sentences: list[list[int]]) -> list[float]:
+        """Each sentence's log probability, from one pass in which each sees only the prefix and itself."""
+        lengths, known = [len(tokens) for tokens in sentences], len(self._prefix)
+        if extra := self._cache.get_seq_length() - known:
+            self._cache.crop(-extra)
+        owner = torch.arange(len(lengths)).repeat_interleave(torch.tensor(lengths))
+        hidden = ~(owner[:, None] == owner).tril()
+        mask = pad(hidden * torch.finfo(self._model.dtype).min, (known, 0))[None, None].to(self._encoded)
+        places = torch.cat([known + torch.arange(n) for n in lengths])[None].to(self._model.device)
+        packed = [token for tokens in sentences for token in tokens]
+        odds = self._next(packed, decoder_attention_mask=mask, decoder_position_ids=places).split(lengths)
+        return [
+            float(self._first[tokens[0]] + rows[range(len(tokens)), [*tokens[1:], self._end]].sum())
+            for tokens, rows in zip(sentences, odds, strict=True)
+        ]
+
+    def _next(self, tokens: list[int], **layout: torch.Tensor) -> torch.Tensor:
+        """(tokens, vocabulary): the log probability of what follows each."""
+        ids = torch.tensor([tokens], device=self._model.device)
+        out = self._model(
+            encoder_outputs=(self._encoded,), decoder_input_ids=ids, past_key_values=self._cache, use_cache=True, **layout
+        )
+        self._cache = out.past_key_values
+        return out.logits[0].float().log_softmax(-1).cpu()
