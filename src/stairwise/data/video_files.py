@@ -12,11 +12,18 @@ CAMERA = image_key("video")
 
 
 def videos_in(path: Path) -> list[Path]:
-    """The file itself, or the videos in a folder and its subfolders, in the order of their names."""
-    files = [path] if path.is_file() else [f for f in path.rglob("*") if not f.name.startswith(".") and f.is_file()]
-    # A labels folder kept among the videos holds clips of its own.
-    found = (f for f in files if f.suffix.lower() in SUFFIXES and not (f != path and f.match("review/*.overlay.mp4")))
-    return sorted(found, key=lambda file: natural_order(str(file)))
+    """The file itself, or the videos in a folder and its subfolders, each once, in the order of their names."""
+    files = [path] if path.is_file() else [f for f in path.rglob("*") if _is_recording(f.relative_to(path))]
+    found = (file for file in files if file.suffix.lower() in SUFFIXES and file.is_file())
+    once: dict[Path, Path] = {}
+    for file in sorted(found, key=lambda file: natural_order(str(file))):
+        once.setdefault(file.resolve(), file)
+    return list(once.values())
+
+
+def _is_recording(relative: Path) -> bool:
+    """A memory card's bin is a hidden folder, and a labels folder kept among the videos holds clips of its own."""
+    return not any(part.startswith(".") for part in relative.parts) and not relative.match("review/*.overlay.mp4")
 
 
 def open_videos(path: Path, files: Sequence[Path]) -> Dataset:
