@@ -14,9 +14,11 @@ DEMOS, STRIDE, EPOCHS, PIXELS = 30, 5, 15, 96
 
 
 def train_on(folder, exported, model="yolo11n.yaml", epochs=EPOCHS):
-    """Ultralytics' scores. It skips a file that it cannot parse, so what it read is checked against what was written."""
+    """Ultralytics' scores. It skips files that it cannot parse, so what it read is checked against the export."""
     with tempfile.TemporaryDirectory() as scratch:
-        found = run_script(python_of("ultralytics"), "ultralytics_train.py", folder / "data.yaml", scratch, model, epochs, PIXELS)
+        found = run_script(
+            python_of("ultralytics"), "ultralytics_train.py", folder / "data.yaml", scratch, model, epochs, PIXELS
+        )
     parts = {name: asdict(exported)[name] for name in ("train", "val")}
     written = {name: {"images": part["images"], "boxes": sum(part["boxes"].values())} for name, part in parts.items()}
     if (found["read"], found["classes"]) != (written, exported.classes):

@@ -122,7 +122,11 @@ def test_masks_come_from_the_episodes_that_have_outlines(tmp_path, out):
     left, right = [[0, 0, 0.25, 0, 0, 0.5], [0.5, 0.5, 1, 0.5, 1, 1, 0.5, 1]]
     for number, key in enumerate(keys):
         track = true_track("red", number, 2)
-        save_tracks({(VIDEO, "red"): Track(track.boxes, track.sure, [[left, right], []] * (number < 2))}, folder.tracked(key), "")
+        save_tracks(
+            {(VIDEO, "red"): Track(track.boxes, track.sure, [[left, right], []] * (number < 2))},
+            folder.tracked(key),
+            "",
+        )
     done = export(folder.path, out, format="coco", masks=True, objects=["red"])
     assert sorted(done.train.episodes + done.val.episodes) == [0, 1] and done.left_out == 2
     coco = COCO(out / "annotations" / "instances_val.json")
@@ -145,13 +149,18 @@ def test_joining_polygons_adds_no_area(squares):
 
 @given(st.lists(st.text(min_size=1), max_size=3))
 def test_any_class_name_stays_text(tmp_path_factory, names):
-    out, names = tmp_path_factory.getbasetemp(), ["no", "010", "1e3", "a: b", "~", "#x", 'a"\nb', "杯", "a " * 99, *names]
+    out, names = (
+        tmp_path_factory.getbasetemp(),
+        ["no", "010", "1e3", "a: b", "~", "#x", 'a"\nb', "杯", "a " * 99, *names],
+    )
     write_yolo(out, names, {})
     text = (out / "data.yaml").read_text(encoding="utf-8")
     assert yaml.safe_load(text) == {"names": dict(enumerate(names))} and '"1e3"' in text
 
 
-@given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1, max_size=12), st.floats(0.01, 0.99), st.integers(0))
+@given(
+    st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1, max_size=12), st.floats(0.01, 0.99), st.integers(0)
+)
 def test_a_split_loses_and_shares_no_frame_and_trains_on_every_class(shown, share, seed):
     views = [
         View(numbered_episode(n), camera, "", np.arange(3), np.array([seen] * 3), np.zeros((3, 2)), frozenset(), None)
@@ -181,7 +190,11 @@ def test_a_lone_recording_is_split_in_time(out, capsys):
 def test_cameras_can_be_chosen_and_their_names_make_no_paths(out):
     one, odd = boxed([[[BOX, BOX]]] * 2), "observation.images.../top"
     episodes = [
-        replace(e, videos={**e.videos, odd: e.videos[CAMERA]}, columns=(e.columns() | {"boxes.../top": np.float32([BOX])}).copy)
+        replace(
+            e,
+            videos={**e.videos, odd: e.videos[CAMERA]},
+            columns=(e.columns() | {"boxes.../top": np.float32([BOX])}).copy,
+        )
         for e in one.episodes
     ]
     names = one.names | {"boxes.../top": column_names(["lid"])}

@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 
 from stairwise.console import say, track
-from stairwise.data.dataset import Dataset, Episode
+from stairwise.data.dataset import Episode
 from stairwise.data.keys import short_name
 from stairwise.data.labels.overlay import with_labels
 from stairwise.data.sources import Source, camera_keys, open_for_labels
