@@ -39,7 +39,7 @@ class Clip(NamedTuple):
 CLIPS = {
     "cups": Clip("cups.mp4", 0, 300, 655, 420),
     "unitree": Clip(
-        "lerobot-v21-unitree/videos/chunk-000/observation.images.cam_high/episode_000029.mp4", 0, 90, 275, 85
+        "lerobot-v21-unitree/videos/chunk-000/observation.images.cam_high/episode_000029.mp4", 120, 170, 280, 190
     ),
 }
 

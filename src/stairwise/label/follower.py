@@ -92,7 +92,7 @@ class Follower:
         """Far from the key frame or across the image's edge, an object changes shape in ways that flow cannot see."""
         box = self.key.box[:4]
         edges = np.append(box, box + np.tile(shift / self._extent, 2))
-        return np.abs(shift).max() < (0.5 if 0 < edges.min() and edges.max() < 1 else 0.03) * self._length
+        return np.abs(shift).max() < (0.5 if edges.min() > 0 and edges.max() < 1 else 0.03) * self._length
 
     def _ask(self, image: np.ndarray) -> bool:
         """Make this a key frame. Returns whether the crop suited what SAM found: it held all of it, closely enough."""
