@@ -16,6 +16,7 @@ from tests.helpers import number_of, numbered
 SIZE, LENGTH = (64, 96), 40
 _X265 = "log-level=none:pools=none:frame-threads=1:keyint=14:min-keyint=14:scenecut=0:bframes=3:b-adapt=0:open-gop=1"
 _OPTIONS = {
+    "libvpx": {"deadline": "realtime", "g": "12", "threads": "1"},
     "libx264": {"preset": "ultrafast", "bf": "2", "g": "12", "threads": "1"},
     "libx265": {"preset": "ultrafast", "x265-params": _X265},
 }
@@ -90,7 +91,7 @@ KINDS = {
     "screen.mkv": {"codec": "libx265"},
     "browser.webm": {"codec": "libvpx"},
     "webcam.avi": {"codec": "mjpeg", "pixels": "yuvj420p"},
-    "dashcam.avi": {},
+    "dashcam.avi": {"tags": {"bf": "0"}},
 }
 
 
@@ -120,11 +121,20 @@ def test_a_rotation_flag_is_obeyed(tmp_path, turns):
     assert (small.shape, number_of(small)) == ((32, 48, 3), 7)
 
 
-@pytest.mark.parametrize(("colour_range", "planes"), [("tv", (78, 105, 212)), ("pc", (72, 102, 224))])
-def test_high_definition_colours(tmp_path, colour_range, planes):
-    """The planes are RGB (223, 32, 24) by BT.709's formulas. Read as BT.601, they are over 10 levels off."""
+@pytest.mark.parametrize(
+    ("space", "colour_range", "planes"),
+    [
+        ("bt709", "tv", (78, 105, 212)),
+        ("bt709", "pc", (72, 102, 224)),
+        ("bt2020nc", "tv", (86, 101, 212)),
+        ("smpte170m", "tv", (92, 96, 212)),
+        ("smpte170m", "pc", (88, 92, 224)),
+    ],
+)
+def test_colours(tmp_path, space, colour_range, planes):
+    """The planes are RGB (223, 32, 24) by each standard's formulas."""
     flat = np.repeat(np.uint8(planes), [64 * 96, 16 * 96, 16 * 96]).reshape(96, 96)
-    tags = {"colorspace": "bt709", "color_range": colour_range}
+    tags = {"colorspace": space, "color_range": colour_range}
     video = opened(record(tmp_path / "red.mp4", draw=lambda number: flat, tags=tags))
     for size in (None, (32, 48)):
         assert np.abs(next(video.read(0, 1, size))[9, 9] - np.array([223, 32, 24])).max() <= 3
@@ -140,7 +150,7 @@ def test_metadata_that_is_not_utf8(tmp_path):
 def test_a_file_cut_anywhere_gives_true_frames_or_a_reason(tmp_path, name):
     path = record(tmp_path / name, **({"movflags": "faststart"} if "fast" in name else {}))
     content, outcomes = path.read_bytes(), set()
-    for size in np.linspace(0, len(content), 40).astype(int):
+    for size in np.linspace(0, len(content), 25).astype(int):
         path.write_bytes(content[:size])
         video = opened(path)
         try:

@@ -4,14 +4,15 @@ import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
-from itertools import dropwhile, islice
+from io import BufferedReader
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import NamedTuple
 
 import av
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, VideoReformatter
 
 from stairwise.data.frames import Frames, Size
 from stairwise.errors import InputError
@@ -23,6 +24,9 @@ _ENCODERS = {
     "h264": ("libx264", {"crf": "18", "preset": "superfast", "bf": "0", "threads": "1"}),
     "av1": ("libsvtav1", {"crf": "25", "preset": "12"}),
 }
+_HD_COLOURS = (1, 9)
+"""FFmpeg's numbers for BT.709 and BT.2020."""
+
 _SMALL = 128
 _TOLERANCE = 5e-5
 """Seconds by which a frame may be off its time. LeRobot allows 1e-4."""
@@ -61,9 +65,8 @@ class Video(Frames):
             stream.codec_context.thread_count = 1
             wanted = self._timestamps(container)[start:stop]
             done = 0
-            if len(wanted) == stop - start:
-                container.seek(wanted[0], stream=stream)
-                for frame in container.decode(stream):
+            if wanted and len(wanted) == stop - start:
+                for frame in chain.from_iterable(map(stream.decode, _demux_from(container, wanted[0]))):
                     if frame.pts is None or frame.pts < wanted[done]:
                         continue
                     if frame.pts > wanted[done] or frame.is_corrupt:
@@ -122,9 +125,11 @@ class Video(Frames):
     @contextmanager
     def open(self) -> Iterator[InputContainer]:
         try:
-            with self.file.open("rb") as raw, av.open(raw, "r", container_options=_CONTAINERS) as container:
+            with self.file.open("rb") as raw, _parse(raw) as container:
                 if not container.streams.video:
                     raise InputError("holds no video")
+                if container.streams.video[0].codec_context is None:
+                    raise InputError("cannot be decoded (its codec is unknown, or its header is cut off)")
                 yield container
         except av.FFmpegError as error:
             if isinstance(error, OSError):  # The disk's fault, not the video's.
@@ -137,8 +142,7 @@ class Video(Frames):
         low, high = -math.inf, math.inf
         if self._span and stream.time_base:
             low, high = (math.ceil(Fraction(seconds) / stream.time_base) for seconds in self._span)
-            container.seek(max(int(low), 0), stream=stream)
-        for packet in container.demux(stream):
+        for packet in container.demux(stream) if low == -math.inf else _demux_from(container, max(int(low), 0)):
             if packet.dts is not None and packet.dts >= high:
                 return
             if packet.pts is not None:
@@ -148,12 +152,44 @@ class Video(Frames):
         return sorted(packet.pts or 0 for packet, belongs in self.packets(container) if belongs)
 
 
+def _parse(raw: BufferedReader) -> InputContainer:
+    if not raw.peek(1):
+        raise InputError("cannot be decoded (the file is empty)")
+    try:
+        # Some cameras write their names in an encoding of their own.
+        return av.open(raw, "r", container_options=_CONTAINERS, metadata_errors="replace")
+    except av.FFmpegError as error:  # It reports some cut-off headers as a fault of the disk.
+        raise InputError(f"cannot be decoded ({error.strerror})") from None
+
+
+def _demux_from(container: InputContainer, time: int) -> Iterator[av.Packet]:
+    """Packets from a key frame that is shown at or before `time`.
+
+    A seek may land on one that is decoded before then but shown after, as in the open groups of a phone's HEVC.
+    """
+    stream, back = container.streams.video[0], 0
+    start = stream.start_time or 0
+    while True:
+        container.seek(max(time - back, start), stream=stream)
+        packets = container.demux(stream)
+        first = list(islice(packets, 1))
+        late = (first[0].pts or 0) - time if first else 0
+        if late <= 0 or time - back <= start:
+            return chain(first, packets)
+        back = 2 * back + late
+
+
 def _upright(frame: av.VideoFrame, size: Size | None, reformatter: VideoReformatter) -> np.ndarray:
     """A frame as a player shows it. A phone stores the sensor's picture, with a flag that says how to turn it."""
     turns = round(frame.rotation / 90) % 4
     height, width = (size[::-1] if turns % 2 else size) if size else (frame.height, frame.width)
     method = "AREA" if (height, width) != (frame.height, frame.width) else None
-    image = reformatter.reformat(frame, width, height, "rgb24", interpolation=method).to_ndarray()
+    # PyAV heeds the frame's colour space only when it is asked for another, and must then be told of a full range.
+    space = "ITU601" if frame.colorspace in _HD_COLOURS else None
+    full = ColorRange.JPEG if frame.color_range == ColorRange.JPEG else None
+    image = reformatter.reformat(
+        frame, width, height, "rgb24", dst_colorspace=space, interpolation=method, src_color_range=full
+    ).to_ndarray()
     return np.ascontiguousarray(np.rot90(image, turns)) if turns else image
 
 
