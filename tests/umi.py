@@ -90,8 +90,7 @@ def write_demo(root, number, frames=72, lost=(), hidden=((), ()), gripper=0, sce
         for frame, width in enumerate(widths):
             image = cv2.resize(scene(number, frame), size[::-1]) if scene else np.full((*size, 3), 110, np.uint8)
             image[:32, :48] = numbered(1000 * number + frame)
-            for side in (side for side in (0, 1) if frame not in hidden[side]):
-                _draw_tag(image, 6 * gripper + side, _OFF_CENTRE + (side - 0.5) * (CLOSED + width), lens)
+            draw_fingers(image, width, [side for side in (0, 1) if frame not in hidden[side]], gripper, lens)
             planes = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
         container.mux(stream.encode())
@@ -119,6 +118,12 @@ def write_trajectory(path, poses, lost=(), fps=FPS):
     path.write_text("\n".join(lines) + "\n")
 
 
+def draw_fingers(image, width, sides=(0, 1), gripper=0, lens=GOPRO):
+    for side in sides:
+        _draw_tag(image, 6 * gripper + side, _OFF_CENTRE + (side - 0.5) * (CLOSED + width), lens)
+    return image
+
+
 def _draw_tag(image, tag, x, lens):
     """A 16 mm tag with a white rim, facing the camera. It is drawn at four points a pixel."""
     across, down = _tag_plane(image.shape[:2], tuple(lens.items()))
@@ -141,7 +146,7 @@ def _printed(tag):
 def _tag_plane(size, lens):
     """Where each half pixel's ray meets the tags' plane, by the Kannala–Brandt model: r = f·θ·(1 + k1·θ² + …)."""
     lens, scale = dict(lens), 2028 / size[0]
-    rows, columns = (np.mgrid[: 2 * size[0], : 2 * size[1]] - 0.5) / 2
+    rows, columns = ((steps - 0.5) / 2 for steps in np.ogrid[: 2 * size[0], : 2 * size[1]])
     u = (columns - size[1] / 2) * scale + 2704 / 2 - lens["principal_pt_x"]
     v = rows * scale - lens["principal_pt_y"]
     angles = np.linspace(0, 1.3, 2000)

@@ -13,7 +13,9 @@ from scipy.spatial.transform import Rotation
 from stairwise.data.checks import inspect, usable
 from stairwise.data.convert import convert
 from stairwise.data.sources import open_dataset
+from stairwise.data.umi.calibration import read_calibration
 from stairwise.data.umi.folder import CAMERA
+from stairwise.data.umi.gripper import tag_positions, widths
 from stairwise.data.umi.trajectory import read_trajectory
 from stairwise.errors import InputError
 from tests import umi
@@ -48,7 +50,8 @@ def assert_episode(episode, demo, first):
     state = columns["observation.state"]
     rows = state[:, 3:6], state[:, 6:9]
     assert_poses(state[:, :3], Rotation.from_matrix(np.stack([*rows, np.cross(*rows)], 1)), demo.poses)
-    assert np.abs(state[:, 9] - demo.widths).max() < 0.001
+    # In pictures this small, a tag is 20 pixels wide.
+    assert np.abs(state[:, 9] - demo.widths).max() < 0.003
     assert np.array_equal(columns["action"][:-1], state[1:])
     ends = episode.videos[CAMERA].spread(episode.length, 2)
     assert [number_of(frame[:32, :48]) for frame in ends] == [first, first + len(demo.poses) - 1]
@@ -81,6 +84,14 @@ def test_the_tool_is_below_and_ahead_of_the_camera(tmp_path):
     (tmp_path / CSV).write_text("\n".join([header, *rows]))
     trajectory = read_trajectory(tmp_path / CSV, umi.transform([-1, -2, -3], Rotation.identity()))
     assert np.allclose(trajectory.positions, [0, -0.086, 0.5 - 0.21965])
+
+
+def test_widths_are_within_a_millimetre_at_half_a_gopros_resolution(tmp_path):
+    umi.write_session(tmp_path, 0)
+    calibration, truth = read_calibration(tmp_path / "demos"), [0.004, 0.03, 0.055, 0.078]
+    frames = (umi.draw_fingers(np.full((1014, 1352, 3), 110, np.uint8), width) for width in truth)
+    found = widths(tag_positions(frames, calibration.lens, calibration.grippers), calibration.grippers)
+    assert found == pytest.approx(truth, abs=0.001)
 
 
 def edit_lines(path, change):

@@ -1,4 +1,4 @@
-"""A stand-in ESP32: the parts of MicroPython's `machine` and `time` that the firmware uses, with their documented limits.
+"""A stand-in ESP32: what the firmware uses of MicroPython's `machine` and `time`, with their documented limits.
 
 It is written in what MicroPython and CPython share, so either can run the firmware on it.
 """
