@@ -12,7 +12,7 @@ from typing import NamedTuple
 import av
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import ColorRange, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from stairwise.data.frames import Frames, Size
 from stairwise.errors import InputError
@@ -185,7 +185,7 @@ def _upright(frame: av.VideoFrame, size: Size | None, reformatter: VideoReformat
     height, width = (size[::-1] if turns % 2 else size) if size else (frame.height, frame.width)
     method = "AREA" if (height, width) != (frame.height, frame.width) else None
     # PyAV heeds the frame's colour space only when it is asked for another, and must then be told of a full range.
-    space = "ITU601" if frame.colorspace in _HD_COLOURS else None
+    space = Colorspace.ITU601 if frame.colorspace in _HD_COLOURS else None
     full = ColorRange.JPEG if frame.color_range == ColorRange.JPEG else None
     image = reformatter.reformat(
         frame, width, height, "rgb24", dst_colorspace=space, interpolation=method, src_color_range=full
