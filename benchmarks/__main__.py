@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks import datasets, policies, simulator, startup
+from benchmarks import datasets, policies, simulator, startup, tracking
 from stairwise.cli.common import table
 from stairwise.files import write_json
 
@@ -19,6 +19,7 @@ ROWS = {
     "train": policies.train_to_success,
     "closed-loop": policies.closed_loop,
     "pusht": policies.pusht,
+    "label": tracking.label,
     "startup": startup.startup,
 }
 

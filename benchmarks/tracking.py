@@ -25,6 +25,8 @@ MODEL = "facebook/sam2.1-hiera-tiny"
 TIMED, FILLING = 11, 7
 """Frames on which the peer is timed. It is quicker on the first ones, while its memory fills."""
 
+CLEAR_OF_BASE = 6
+
 
 class Clip(NamedTuple):
     """Frames `start` to `stop` - 1 of a sample, and a click on the first of them, in pixels."""
@@ -119,9 +121,12 @@ def record(task, out, episodes, seed):
 
 
 def true_prompts(truth):
-    """Where each object is first seen: a click on its centroid, or a box for the gripper."""
+    """A click on each object's centroid where it is first seen, and a box round the gripper.
+
+    The gripper starts in front of the arm's base, which is as black as it is, so its box comes a few frames later.
+    """
     for name, boxes in truth.items():
-        frame = int(is_seen(boxes).argmax())
+        frame = CLEAR_OF_BASE if name == "gripper" else int(is_seen(boxes).argmax())
         box = boxes[frame].tolist()
         where = {"box": box[:4]} if name == "gripper" else {"point": box[4:]}
         yield Prompt(recording="", camera="", object=name, frame=frame, **where)
