@@ -77,6 +77,15 @@ def test_any_ten_lost_frames_are_filled_in(tmp_path_factory, seed, start, run, s
     assert_poses(trajectory.positions, trajectory.rotations, truth[tracked[0] : tracked[-1] + 1])
 
 
+def test_jitter_is_not_magnified_across_a_gap(tmp_path):
+    truth = umi.hand_motion(0, 90)
+    shaky = truth.copy()
+    shaky[:, :3, 3] += 0.0002 * (-1) ** np.arange(90)[:, None]
+    umi.write_trajectory(tmp_path / CSV, shaky, range(40, 50))
+    trajectory = read_trajectory(tmp_path / CSV, TAG_FROM_SLAM)
+    assert_poses(trajectory.positions, trajectory.rotations, truth)
+
+
 def test_the_tool_is_below_and_ahead_of_the_camera(tmp_path):
     """Worked by hand: the camera is 0.5 m above the tag and looks straight down, with its right along the tag's x."""
     rows = (f"{n},{n / 60},2,false,false,1,2,3.5,{(-1) ** n},0,0,0" for n in range(60))

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.interpolate import CubicSpline
-from scipy.spatial.transform import Rotation, RotationSpline
+from scipy.spatial.transform import Rotation
 
 from stairwise.data.spreadsheet import read_rows
 from stairwise.errors import InputError
@@ -19,6 +18,8 @@ TOOL = np.array([0, 0.086, 0.21965])
 _NUMBERS = ("frame_idx", "timestamp", "x", "y", "z", "q_x", "q_y", "q_z", "q_w")
 _FASTEST = 5.0
 """Metres a second. A hand is slower, so more than this is SLAM relocalising."""
+
+_NEIGHBOURS, _DEGREE = 8, 4
 
 
 @dataclass(frozen=True)
@@ -55,14 +56,28 @@ def read_trajectory(path: Path, tag_from_slam: np.ndarray) -> Trajectory:
         frame = tracked[speeds.argmax() + 1]
         raise InputError(f"jumps at {speeds.max():.0f} m/s at frame {frame}: SLAM lost its place")
 
-    # Splines follow a curving hand across a gap, where a straight line would cut the corner by millimetres.
-    # They run over frame numbers, since a lost row has no time of its own. Rotations have no sign to flip.
-    frames = np.arange(tracked[0], tracked[-1] + 1)
-    camera = RotationSpline(tracked, Rotation.from_quat(quaternions))(frames)
-    tool = CubicSpline(tracked, positions)(frames) + camera.apply(TOOL)
+    # A quaternion and its negative are one rotation, and the table flips between them.
+    flips = np.where((quaternions[1:] * quaternions[:-1]).sum(1) < 0, -1, 1)
+    poses = _filled(tracked, np.hstack([positions, quaternions * np.cumprod([1, *flips])[:, None]]))
+    camera = Rotation.from_quat(poses[:, 3:])
+    tool = poses[:, :3] + camera.apply(TOOL)
     turn = Rotation.from_matrix(tag_from_slam[:3, :3])
-    fps = float((len(frames) - 1) / (seconds[-1] - seconds[0]))
+    fps = float((len(poses) - 1) / (seconds[-1] - seconds[0]))
     return Trajectory(int(tracked[0]), len(table), fps, turn.apply(tool) + tag_from_slam[:3, 3], turn * camera)
+
+
+def _filled(frames: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A row for each frame from the first to the last. Missing ones lie on a polynomial fitted to their neighbours.
+
+    A straight line would cut a curve by millimetres, and a spline through the rows would magnify their jitter.
+    """
+    whole = np.empty((frames[-1] - frames[0] + 1, rows.shape[1]))
+    whole[frames - frames[0]] = rows
+    for frame in np.setdiff1d(np.arange(frames[0], frames[-1]), frames):
+        after = int(np.searchsorted(frames, frame))
+        near = slice(max(after - _NEIGHBOURS, 0), after + _NEIGHBOURS)
+        whole[frame - frames[0]] = np.polyfit(frames[near] - frame, rows[near], _DEGREE)[-1]
+    return whole
 
 
 def _read_table(path: Path) -> tuple[np.ndarray, np.ndarray]:
