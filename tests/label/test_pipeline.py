@@ -69,7 +69,9 @@ def dataset(folder, tasks):
     def episode(number, task):
         action = np.float32(truth(number, "blue")[:, 4:])
         columns = {"action": action, "observation.state": action[::-1].copy(), "task": np.full(LENGTH, task, object)}
-        return Episode(number, LENGTH, Path(), columns.copy, {CAMERA: StoredImages(Path(), None, pictures(number).view)})
+        return Episode(
+            number, LENGTH, Path(), columns.copy, {CAMERA: StoredImages(Path(), None, pictures(number).view)}
+        )
 
     return write_dataset(folder, [episode(*item) for item in enumerate(tasks)], cameras={CAMERA: SIZE})
 

@@ -55,7 +55,9 @@ class CueReader:
         if not (laser or objects or names):
             return False
         listens = (laser or objects) and len(objects) != 1 and self._dataset.format in OWN_FILES
-        found = self._read(recordings if listens else [], "names", [objects, options.whisper, options.language], self._hear)
+        found = self._read(
+            recordings if listens else [], "names", [objects, options.whisper, options.language], self._hear
+        )
         heard = {key: cues.heard for key, cues in found.items() if cues.heard}
         for recording in recordings:
             written = objects if len(objects) == 1 else said_outright(recording.task, objects)

@@ -96,7 +96,9 @@ def label(
         prompted=sum(entry.prompted for entry in entries.values()),
         objects={short_name(camera): objects for camera, objects in index.objects.items()},
         targets={entry.episode: entry.target for entry in entries.values() if entry.target},
-        doubts={e.episode: list(e.doubts) for key, e in entries.items() if e.doubts and key not in corrections.approved},
+        doubts={
+            e.episode: list(e.doubts) for key, e in entries.items() if e.doubts and key not in corrections.approved
+        },
     )
 
 
@@ -182,7 +184,9 @@ def _index(
         target, doubts = recording.target, recording.doubts
         if not recording.broken:
             # Of the objects that are ever a target, only this recording's own need be in view.
-            wanted = {camera: [n for n in names if n == target or n not in targets] for camera, names in objects.items()}
+            wanted = {
+                camera: [n for n in names if n == target or n not in targets] for camera, names in objects.items()
+            }
             doubts += track_doubts(recording, folder.tracks(recording.key), wanted)
             if has_targets and target and not any(target in names for names in objects.values()):
                 doubts.append(f"Nothing points at {target}" + (": no laser dot was found." if laser else "."))

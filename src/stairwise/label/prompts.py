@@ -71,5 +71,7 @@ def first_prompts(recordings: Sequence[Recording], clicked: Sequence[Prompt], su
         for place in np.unique(np.linspace(0, len(dots) - 1, subset).round().astype(int)):
             prompts[dots[place].recording].append(dots[place])
     if len(names := {prompt.object for own in prompts.values() for prompt in own}) > MOST_OBJECTS:
-        raise InputError(f"There are {len(names):,} objects, and at most {MOST_OBJECTS} can be told apart. See --objects.")
+        raise InputError(
+            f"There are {len(names):,} objects, and at most {MOST_OBJECTS} can be told apart. See --objects."
+        )
     return {key: own for key, own in prompts.items() if own}

@@ -96,7 +96,9 @@ class Spreader:
         save_tracks(tracks, file, made_from)
         return {pair: replace(one, outlines=[]) for pair, one in tracks.items()}
 
-    def _detect(self, recording: Recording, detector: LabelDetector, objects: Mapping[str, list[str]], approved: bool) -> Tracks:
+    def _detect(
+        self, recording: Recording, detector: LabelDetector, objects: Mapping[str, list[str]], approved: bool
+    ) -> Tracks:
         """Boxes that a person has approved stay as they are, whatever a later detector makes of the video."""
         file, cameras = self._folder.detected(recording.key), [c for c in recording.cameras if c in objects]
         made_from = digest([detector.card.made_from, cameras, recording.length])

@@ -109,7 +109,9 @@ class _Crops:
         for lesson in track(lessons, "Decoding", len(lessons)):
             known = np.flatnonzero(is_known(lesson.boxes).any(-1))
             numbers = known[:: -(-len(known) * len(lessons) // _MOST_FRAMES)].tolist()
-            self.images += [image for _, image in lesson.frames.pick(numbers, working_size(lesson.frames.size(), pixels))]
+            self.images += [
+                image for _, image in lesson.frames.pick(numbers, working_size(lesson.frames.size(), pixels))
+            ]
             kept.append(lesson.boxes[numbers])
         self._boxes = np.concatenate(kept)
         self._extents = np.array([image.shape[1::-1] for image in self.images])
