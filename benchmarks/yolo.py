@@ -10,7 +10,7 @@ from stairwise.design import make_plan
 from stairwise.label.export import export
 from stairwise.sim import collect, draw_factors
 
-DEMOS, STRIDE, EPOCHS, PIXELS = 30, 5, 15, 96
+DEMOS, STRIDE, EPOCHS, PIXELS = 30, 4, 25, 96
 
 
 def train_on(folder, exported, model="yolo11n.yaml", epochs=EPOCHS):

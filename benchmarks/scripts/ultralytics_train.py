@@ -10,6 +10,7 @@ data, scratch, model, epochs, pixels = sys.argv[1:]
 config = Path(scratch, "config")
 (config / "Ultralytics").mkdir(parents=True, exist_ok=True)
 os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG_DIR": str(config)}
+os.environ.pop("ULTRALYTICS_API_KEY", None)  # With one, it would upload the run.
 # Ultralytics fetches a font for its plots unless it finds one. No plot is made.
 for font in ("Arial.ttf", "Arial.Unicode.ttf"):
     (config / "Ultralytics" / font).touch()

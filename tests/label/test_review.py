@@ -10,7 +10,7 @@ from stairwise.data.frames import StoredImages
 from stairwise.data.labels.tracks import Track
 from stairwise.data.video import Video
 from stairwise.label import drawing, review
-from stairwise.label.drawing import contact_sheet, draw_tracks, write_clip
+from stairwise.label.drawing import RULER, contact_sheet, draw_tracks, write_clip
 from stairwise.label.review import write_review
 from tests.helpers import number_of, numbered
 from tests.labelled import edit_track, labelled_videos
@@ -46,9 +46,18 @@ def test_a_box_and_its_outline_are_drawn_where_they_are_on_a_copy():
 
 
 def test_a_contact_sheet_has_both_ends_and_the_unsure_frames(tmp_path):
-    sheet = contact_sheet(counting(100, tmp_path), unsure_at(100, 41, 42), 100)
+    sheet = contact_sheet(counting(100, tmp_path), unsure_at(100, 41, 42), 100)[RULER[0] :, RULER[1] :]
     shown = [number_of(tile) for row in np.vsplit(sheet, 2) for tile in np.hsplit(row, 4)]
     assert shown == sorted(set(shown)) and {0, 41, 42, 99} <= set(shown)
+
+
+def test_a_point_can_be_read_off_the_rulers(tmp_path):
+    images = np.zeros((1, 480, 640, 3), np.uint8)
+    images[0, 190:210, 290:310, 0] = 255
+    sheet = contact_sheet(StoredImages(tmp_path, None, images.view), {}, 1)
+    y, x = np.argwhere((sheet[..., 0] > 200) & (sheet[..., 1] < 50)).mean(0)
+    xs, ys = np.flatnonzero(sheet[RULER[0] - 1, :, 0] == 0), np.flatnonzero(sheet[:, RULER[1] - 1, 0] == 0)
+    assert (xs[3], ys[2]) == pytest.approx((x, y), abs=1), "the marks are 100 pixels apart"
 
 
 def test_the_clip_of_a_long_recording_shows_the_doubt(tmp_path, monkeypatch):

@@ -126,7 +126,7 @@ def _illustrate(
                 picture = cv2.imencode(".jpg", contact_sheet(frames, own, length)[..., ::-1])[1]
                 with atomic(sheet) as scratch:
                     scratch.write_bytes(picture.data)
-            if with_clip and not clip.exists():
+            if with_clip and own and not clip.exists():
                 write_clip(frames, own, length, frames.rate() or fps or _ASSUMED_FPS, clip)
         except (InputError, OSError) as error:
             shown.problems.append(f"{frames.file}: {getattr(error, 'strerror', None) or error}.")
