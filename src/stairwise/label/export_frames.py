@@ -58,7 +58,8 @@ class Reader:
             unknown, seen = (boxes == UNKNOWN).all(-1), _has_area(boxes)
             unlabelled = frozenset(name for name, row in zip(self.classes, unknown.T, strict=True) if row.all())
             if self.masks:
-                unknown |= seen.any(0) & [len(outlines.get((camera, n), ())) != len(boxes) for n in self.classes]
+                bare = np.array([len(outlines.get((camera, n), ())) != len(boxes) for n in self.classes])
+                unknown |= seen.any(0) & bare
             target, identity = first_text(columns, TARGET), episode.videos[camera].identity()
             whole = View(episode, camera, target, np.arange(len(boxes)), seen, unknown, unlabelled, identity)
             yield whole.only(whole.frames[::stride])
@@ -72,7 +73,7 @@ class Reader:
         for view in views:
             others = (view.unlabelled & targets) - {view.target} if view.target else frozenset()
             needed = [name not in others for name in self.classes]
-            if any(needed) and (rows := ~view.unknown[:, needed].any(1)).any():
+            if any(needed) and len(rows := np.flatnonzero(~view.unknown[:, needed].any(1))):
                 kept.append(view.only(rows))
         return kept
 
@@ -141,7 +142,7 @@ def split(views: Sequence[View], share: float, seed: int) -> dict[str, list[View
 
 def _has_area(boxes: np.ndarray) -> np.ndarray:
     inside = boxes.clip(0, 1)
-    return (inside[..., 2:] > inside[..., :2]).all(-1)
+    return (inside[..., 2] > inside[..., 0]) & (inside[..., 3] > inside[..., 1])
 
 
 def _polygons(outline: Outline, box: np.ndarray) -> list[np.ndarray]:
