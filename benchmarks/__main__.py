@@ -4,7 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks import datasets, policies, simulator, startup, tracking
+from benchmarks import datasets, dots, policies, simulator, startup, tracking
+from benchmarks import names as spoken
 from stairwise.cli.common import table
 from stairwise.files import write_json
 
@@ -20,6 +21,8 @@ ROWS = {
     "closed-loop": policies.closed_loop,
     "pusht": policies.pusht,
     "label": tracking.label,
+    "laser": dots.laser,
+    "names": spoken.names,
     "startup": startup.startup,
 }
 

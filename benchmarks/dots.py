@@ -60,13 +60,12 @@ def real(samples, count, seed, folder=None):
             yield "real dot, resaved", resaved(photo, scale, quality), np.multiply(place, scale)
             yield "real dot painted out", resaved(photos[-1], scale, quality), None
     frames = []
-    for file in [samples / "cups.mp4", *sorted(samples.glob("lerobot-v2*/videos/*/*/*.mp4"))]:
-        video = Video(file)
-        frames += [image for _, image in video.pick(np.sort(rng.choice(video.count(), count // 2, replace=False)))]
-    for episode in open_dataset(samples / "rlds-bridge").episodes:
-        frames += [camera.spread(episode.length, 1)[0] for camera in episode.videos.values()]
-    yield from (("video frame, no dot", image, None) for image in frames)
-    yield from (("other photo, no dot", read_image(file), None) for file in sorted(Path(folder).iterdir() if folder else ()))
+    for source, image in footage(samples, count // 2, rng):
+        frames.append(image)
+        yield f"no dot, {source}", image, None
+    yield from (
+        ("other photo, no dot", read_image(file), None) for file in sorted(Path(folder).iterdir() if folder else ())
+    )
     photos = [resaved(photo, 0.5, 95) for photo in photos]
     for colour in COLOURS:
         for case, strength in ((f"{colour} dot drawn", None), (f"faint {colour} dot drawn", FAINT)):
@@ -75,6 +74,16 @@ def real(samples, count, seed, folder=None):
                 image = images[rng.integers(len(images))]
                 place = rng.uniform(0.02, 0.98, 2) * image.shape[1::-1]
                 yield case, resaved(draw_dot(image, *place, rng, colour, strength), 1, rng.integers(80, 96)), place
+
+
+def footage(samples, count, rng):
+    """(source, frame): `count` from each video, and the first from each of BridgeData's cameras."""
+    for file in [samples / "cups.mp4", *sorted(samples.glob("lerobot-v2*/videos/*/*/*.mp4"))]:
+        video, source = Video(file), file.name if file.parent == samples else "robot footage"
+        numbers = np.sort(rng.choice(video.count(), count, replace=False)).tolist()
+        yield from ((source, image) for _, image in video.pick(numbers))
+    for episode in open_dataset(samples / "rlds-bridge").episodes:
+        yield from (("robot footage", next(camera.read(0, 1))) for camera in episode.videos.values() if camera.count())
 
 
 def simulated(count, seed):
@@ -94,7 +103,8 @@ def simulated(count, seed):
                 depth = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 3)
                 for colour in COLOURS if name != "gripper" and depth.max() >= 3 else ():
                     place = np.unravel_index(depth.argmax(), depth.shape)[::-1] + rng.uniform(-0.5, 0.5, 2)
-                    case = f"simulator, {colour} dot" + f" on {colour}" * (colour in name)
+                    on = next((f" on the {name}" for paint in (colour, "white") if paint in name), "")
+                    case = f"simulator, {colour} dot{on}"
                     yield case, resaved(draw_dot(observation[key], *place, rng, colour), 1, 90), place
         env.close()
 

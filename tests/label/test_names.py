@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from stairwise.label.names import bare_name, plain, said_outright, substituted
 
 WORDS = st.text("bcdfgklmoprsu", min_size=2, max_size=7).filter(lambda word: word != "or")
-NAMES = st.lists(WORDS, min_size=1, max_size=3).map(" ".join)
+NAMES = st.lists(WORDS, min_size=1, max_size=3, unique=True).map(" ".join)
 
 
 @pytest.mark.parametrize(
@@ -16,6 +16,7 @@ NAMES = st.lists(WORDS, min_size=1, max_size=3).map(" ".join)
         ("This is a sponge", "sponge"),
         ("The towel, please.", "towel"),
         ("Thank you.", ""),
+        ("Green button green button", ""),
         ("The cup and the bowl", ""),
         ("Not the cup", ""),
         ("we should probably start recording about now", ""),

@@ -1,8 +1,4 @@
-"""Finding a laser pointer's dot.
-
-A dot is added light. Its core is brighter than its surroundings and burns towards white, and its rim has more of
-the laser's colour than they do, on every side. Red paint fails the first test, and a glint fails the second.
-"""
+"""Finding a laser pointer's dot in photos and videos, and tuning the search to one rig."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,10 +9,11 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from stairwise.data.frames import read_image, resize
+from stairwise.data.frames import read_image
 from stairwise.data.video import Video
 from stairwise.data.video_files import SUFFIXES
 from stairwise.errors import InputError, choose
+from stairwise.label.spots import bright_spots, odds, pyramid, rays
 from stairwise.stored import Record, read_json
 
 Colour = Literal["red", "green"]
@@ -25,12 +22,9 @@ Share = Annotated[float, Field(ge=0, le=1)]
 _COLOURS: dict[str, Colour] = {"red": "red", "green": "green"}
 _PICTURES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
 _FIRST_SECONDS, _LOOKS = 1.0, 5
-_FAINTEST = 0.02
-_CANDIDATES = 1500
+_FAINTEST = 0.2
+_CHANCE = 0.8
 _LONGEST = 16_384
-_RADII = np.array([0, 0.7, 1.4, 2.1, 2.8, 3.5, 6, 7.5], np.float32)
-_CORE, _RIM, _AROUND = slice(0, 2), slice(0, 6), slice(6, 8)
-_ANGLES = np.linspace(0, 2 * np.pi, 12, endpoint=False, dtype=np.float32)
 _NEAR = 0.01
 """The share of the image's width and height within which two finds are one."""
 
@@ -45,7 +39,7 @@ class Rig(Record):
 
     version: Literal[1] = 1
     colours: tuple[Colour, ...] = Field(("red", "green"), min_length=1)
-    threshold: float = Field(0.3, gt=0, le=1)
+    threshold: float = Field(0.5, gt=0, le=1)
     ignore: tuple[tuple[Share, Share], ...] = ()
 
 
@@ -78,9 +72,9 @@ def dot_in(frames: Iterable[tuple[int, np.ndarray]], rig: Rig) -> Dot | None:
         looks += 1
         found += [replace(dot, frame=number) for dot in _dots(image, rig)[:1]]
     best = max((dot.score for dot in found), default=0)
-    if looks > 1 and len(found) == 1 and best < 2 * rig.threshold:
+    if looks > 1 and len(found) == 1 and best < (1 + rig.threshold) / 2:
         return None
-    return next((dot for dot in found if dot.score >= 0.8 * best), None)
+    return next((dot for dot in found if dot.score >= best - 0.05), None)
 
 
 def load_rig(path: Path | None, colour: str | None) -> Rig:
@@ -92,9 +86,7 @@ def load_rig(path: Path | None, colour: str | None) -> Rig:
 def tune(lit: Sequence[Path], unlit: Sequence[Path], rig: Rig) -> Rig:
     """Settings for one rig, from photos or videos of it, or folders of them, with the laser on and with it off."""
     rig = Rig(colours=rig.colours, threshold=_FAINTEST)
-    off = [
-        [(dot, image.shape) for dot in _dots(image, rig)] for path in _files(unlit) for _, image in _looks(path)
-    ]
+    off = [[(dot, image.shape) for dot in _dots(image, rig)] for path in _files(unlit) for _, image in _looks(path)]
     rig = rig.model_copy(update={"ignore": _fixed_lights(off)})
     dots = {}
     for path in _files(lit):
@@ -110,7 +102,7 @@ def tune(lit: Sequence[Path], unlit: Sequence[Path], rig: Rig) -> Rig:
             f"{path}: its dot is no clearer than other spots are with the laser off. Dim the room, or use --point."
         )
     # Halfway, but clear dots are no reason to refuse the fainter ones that the defaults would take.
-    threshold = min((faintest.score + clutter) / 2, max(Rig().threshold, 1.25 * clutter))
+    threshold = min((faintest.score + clutter) / 2, max(Rig().threshold, clutter + 0.05))
     return Rig(colours=colours, threshold=round(threshold, 4), ignore=rig.ignore)
 
 
@@ -141,7 +133,9 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
 
 def _looks(path: Path) -> Iterator[tuple[int, np.ndarray]]:
     if path.suffix.lower() not in SUFFIXES or not path.is_file():
-        yield 0, read_image(path)
+        if (side := max((image := read_image(path)).shape)) > _LONGEST:
+            raise InputError(f"{path}: is {side:,} pixels long, and the limit is {_LONGEST:,}. Shrink it.")
+        yield 0, image
         return
     video = Video(path)
     try:
@@ -152,66 +146,18 @@ def _looks(path: Path) -> Iterator[tuple[int, np.ndarray]]:
 
 def _dots(image: np.ndarray, rig: Rig) -> list[Dot]:
     """The spots of every colour and size that pass the rig's threshold, best first."""
-    if max(image.shape[:2]) > _LONGEST:
-        raise InputError(f"A picture may be {_LONGEST:,} pixels a side, not {max(image.shape[:2]):,}. Shrink it.")
-    dots = []
-    for scale, level in _pyramid(image):
-        for colour in rig.colours:
-            spots = _bright_spots(level, colour)
-            scores = _scores(level, spots, colour)
-            for n in np.flatnonzero(scores >= rig.threshold):
+    dots, colours = [], list(_COLOURS.values())
+    for scale, level in pyramid(image):
+        spots = bright_spots(level)
+        # The more spots there are, the likelier it is that one looks like a dot by chance.
+        both = odds(rays(level, spots)) - _CHANCE * np.log(1 + len(spots) / 100)
+        # Softened, so that clear dots still differ in score.
+        scores = 0.5 + 0.5 * np.tanh(both.max(1) / 8)
+        for n in np.flatnonzero(scores >= rig.threshold):
+            if (colour := colours[both[n].argmax()]) in rig.colours:
                 x, y = _centre(image, (spots[n] + 0.5) * scale - 0.5, scale, colour)
                 dots.append(Dot(x, y, 3.5 * scale, colour, round(float(scores[n]), 4)))
     return sorted((dot for dot in dots if not _ignored(dot, image.shape, rig)), key=lambda dot: -dot.score)
-
-
-def _pyramid(image: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """The image at full size, half size and so on, down to where a dot would be 4% of its longer side."""
-    scale, largest = 1, max(2, max(image.shape[:2]) / 160)
-    yield scale, image
-    while (scale := 2 * scale) <= largest and min(image.shape[:2]) >= 32:
-        height, width = image.shape[0] // 2, image.shape[1] // 2
-        image = resize(image[: 2 * height, : 2 * width], (height, width))
-        yield scale, image
-
-
-def _bright_spots(image: np.ndarray, colour: Colour) -> np.ndarray:
-    """(spots, 2): local peaks of the laser's channel."""
-    own = cv2.extractChannel(image, int(colour == "green"))
-    # The other channels find the middle of a core in which the laser's own is saturated.
-    light = cv2.addWeighted(own, 0.7, cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), 0.3, 0)
-    rise = cv2.subtract(cv2.GaussianBlur(light, (3, 3), 0), cv2.blur(light, (11, 11)))
-    peaks = np.flatnonzero((rise >= np.maximum(cv2.dilate(rise, np.ones((5, 5), np.uint8)), 4)) & (own >= 170))
-    peaks = peaks[np.argsort(-rise.ravel()[peaks].astype(int), kind="stable")[:_CANDIDATES]]
-    return np.stack(np.unravel_index(peaks, rise.shape)[::-1], 1).astype(np.float32)
-
-
-def _tint(pixels: np.ndarray, colour: Colour) -> np.ndarray:
-    """How much of the laser's colour is in RGB pixels. Orange, yellow and cyan have none."""
-    red, green, blue = np.moveaxis(pixels, -1, 0)
-    if colour == "red":
-        return red - green - np.maximum(green - blue, 0) - np.maximum(blue - red, 0)
-    return green - np.maximum(red, blue) - np.abs(red - blue) / 2
-
-
-def _scores(image: np.ndarray, spots: np.ndarray, colour: Colour) -> np.ndarray:
-    if not len(spots):
-        return np.zeros(0)
-    x, y = (spots[:, [axis]] + np.outer(_RADII, wave(_ANGLES)).ravel() for axis, wave in enumerate((np.cos, np.sin)))
-    pixels = cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).astype(np.float32)
-    pixels = pixels.reshape(len(spots), len(_RADII), len(_ANGLES), 3)
-    own, grey, tint = pixels[..., int(colour == "green")], pixels.mean(-1), _tint(pixels, colour)
-    peak, glow = own[:, _CORE].max((1, 2)), grey[:, _CORE].max((1, 2))
-    rise = glow - np.quantile(grey[:, _AROUND].mean(1), 0.8, axis=1)
-    rim = np.quantile(tint[:, _RIM].max(1) - tint[:, _AROUND].max(1).clip(0), 0.3, axis=1)
-    # A coloured surface gives every glint on it a coloured rim.
-    rim -= np.quantile(tint[:, _AROUND].max(1).clip(0), 0.8, axis=1) / 4
-    gates = _ramp(peak, 205, 245) * _ramp(glow, 130, 190) * _ramp(rise, 0, 35) * _ramp(rim, 3, 14)
-    return gates * (0.7 + 0.3 * _ramp(rim, 14, 120))
-
-
-def _ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
-    return ((values - low) / (high - low)).clip(0, 1)
 
 
 def _centre(image: np.ndarray, near: np.ndarray, scale: int, colour: Colour) -> tuple[float, float]:

@@ -17,8 +17,9 @@ def plain(text: str) -> str:
 
 def bare_name(words: str) -> str:
     """The words less an English lead-in such as "pick up the", or nothing if what is left does not look like a name."""
-    name = _CARRIER.sub("", plain(words)).split()
-    return "" if len(name) > _MOST_WORDS or _NOT_IN_A_NAME.intersection(name) else " ".join(name)
+    name = _CARRIER.sub("", plain(words)).removesuffix(" please").split()
+    # Whisper sometimes repeats itself.
+    return "" if len(name) > min(_MOST_WORDS, len(set(name))) or _NOT_IN_A_NAME.intersection(name) else " ".join(name)
 
 
 def said_outright(words: str, objects: Sequence[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import av
@@ -16,18 +17,20 @@ from stairwise.label.models import load_pretrained
 from stairwise.label.names import bare_name, plain, said_outright, substituted
 
 RATE, SECONDS = 16_000, 10
-_PADDING = 2
+_PADDING, _THIN = 2, 3
+"""Seconds of padding that are encoded with the sound, and one in how many steps of the rest are kept."""
+
 _SILENCE = 0.001
 _NO_SPEECH = 0.5
-_MOST_TOKENS = 32
+_MOST_TOKENS, _LONGEST_PROMPT = 32, 200
 _RIVALS = 6
-_CLEAR_LEAD = 2.0
-"""In nats: the best name must be seven times as likely as the next."""
+_CLEAR_LEAD = 1.1
+"""In nats: the best name must be three times as likely as the next."""
 
-_FURTHEST = 3.0
+_FURTHEST = 2.0
 """In nats: how much less likely than Whisper's own words a listed name may be."""
 
-_SURE = 0.3
+_SURE = 0.2
 """With no list, the least probability of each token."""
 
 
@@ -81,11 +84,11 @@ class Listener:
 
     @torch.inference_mode()
     def hear(self, sound: np.ndarray, objects: Sequence[str] = ()) -> Heard:
-        """What was said and, if it leaves no doubt, the name: one of `objects`, or with no list the words themselves."""
+        """What was said and, if it leaves no doubt, the name: one of `objects`, or with no list the words."""
         sound = np.nan_to_num(sound[: RATE * SECONDS], posinf=0, neginf=0)
         if np.abs(sound).max(initial=0) < _SILENCE:
             return Heard("", doubt="its sound is silent")
-        clip = _Clip(self._model, self._encode(sound), self._prefix)
+        clip = _Clip(self._model, self._encode(sound), self._prompt(objects) + self._prefix)
         tokens, sure = clip.transcribe() if clip.no_speech < _NO_SPEECH else ([], 0)
         if not plain(words := self._processor.tokenizer.decode(tokens, skip_special_tokens=True).strip()):
             return Heard("", doubt="no words were heard")
@@ -103,13 +106,20 @@ class Listener:
         # A name that is part of the one said would be rated on the very same sentence.
         sentences = {name: text for _, text, name in nearest if text != words} | dict.fromkeys(said, words)
         encode = self._processor.tokenizer.encode
-        own, *scores = clip.rate([encode(f" {text}", add_special_tokens=False) for text in (words, *sentences.values())])
+        own, *scores = clip.rate(
+            [encode(f" {text}", add_special_tokens=False) for text in (words, *sentences.values())]
+        )
         (best, name), *others = sorted(zip(scores, sentences, strict=True), reverse=True)
         if best < own - _FURTHEST:
             return Heard(words, doubt=f"{words!r} is not on the list of objects")
         if others and best - others[0][0] < _CLEAR_LEAD:
             return Heard(words, doubt=f"{words!r} could be {name} or {others[0][1]}")
         return Heard(words, name)
+
+    def _prompt(self, objects: Sequence[str]) -> list[int]:
+        """The list as words said earlier, which makes Whisper expect them. Nothing if it is too long."""
+        tokens = self._processor.tokenizer.get_prompt_ids(", ".join(map(plain, objects)) + ".", None)
+        return list(tokens) if objects and len(tokens) <= _LONGEST_PROMPT else []
 
     def _encode(self, sound: np.ndarray) -> torch.Tensor:
         """Whisper's encoder, which insists on 30 seconds, run layer by layer on no more than it needs."""
@@ -121,8 +131,14 @@ class Listener:
         hidden = hidden + encoder.embed_positions.weight[: hidden.shape[1]]
         for layer in encoder.layers:
             hidden = layer(hidden, None)
-            hidden = hidden[0] if isinstance(hidden, tuple) else hidden
-        return encoder.layer_norm(hidden)
+        return torch.cat([encoder.layer_norm(hidden), self._padding[:, hidden.shape[1] :: _THIN]], 1)
+
+    @cached_property
+    def _padding(self) -> torch.Tensor:
+        """The encoder's output for the rest of the 30 seconds. Without it, the decoder repeats itself."""
+        hum = np.sin(np.arange(RATE, dtype=np.float32) / 10) / 10
+        features = self._processor.feature_extractor(hum, sampling_rate=RATE, return_tensors="pt").input_features
+        return self._model.get_encoder()(features.to(self._model.device, self._model.dtype)).last_hidden_state
 
 
 class _Clip:
@@ -133,11 +149,13 @@ class _Clip:
     """
 
     def __init__(self, model: Any, encoded: torch.Tensor, prefix: list[int]) -> None:
-        self._model, self._encoded, self._prefix, self._cache = model, encoded, prefix, None
+        self._model, self._encoded, self._prefix = model, encoded, prefix
+        self._cache: Any = None
         self._end: int = model.config.eos_token_id
         start = self._next(prefix)
         # The token for "no speech" is the one before "no timestamps", which ends the prefix.
-        self.no_speech, self._first = float(start[0, prefix[-1] - 1].exp()), start[-1]
+        self.no_speech = float(start[prefix.index(model.config.decoder_start_token_id), prefix[-1] - 1].exp())
+        self._first = start[-1]
 
     def transcribe(self) -> tuple[list[int], float]:
         """The likeliest token at each step, and the least of their probabilities."""
@@ -172,7 +190,7 @@ class _Clip:
         """(tokens, vocabulary): the log probability of what follows each."""
         ids = torch.tensor([tokens], device=self._model.device)
         out = self._model(
-            encoder_outputs=(self._encoded,), decoder_input_ids=ids, past_key_values=self._cache, use_cache=True, **layout
+            encoder_outputs=(self._encoded,), decoder_input_ids=ids, cache=self._cache, use_cache=True, **layout
         )
         self._cache = out.past_key_values
         return out.logits[0].float().log_softmax(-1).cpu()
