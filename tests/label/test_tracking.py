@@ -164,6 +164,7 @@ def test_exact_mode_is_the_stock_model_and_forgets_what_it_no_longer_needs():
 
 def test_a_small_object_is_followed_while_a_gripper_carries_it(sam, tmp_path):
     frames, length, truth = next(with_truth(record("pick-place", tmp_path / "data", 1, seed=7)))
-    track = track_objects(sam, frames, length, list(true_prompts({"object": truth["object"]})))["object"]
-    assert np.ptp(truth["object"][:, 4]) > 0.05
-    assert agreement(track.boxes, truth["object"])["mean_iou"] > 0.8
+    images, boxes = list(frames.read(0, length))[::3], truth["object"][::3]
+    track = follow(sam, images, *true_prompts({"object": boxes}))["object"]
+    assert overlap(boxes[0], boxes[-1]) == 0
+    assert agreement(track.boxes, boxes)["mean_iou"] > 0.85

@@ -77,7 +77,7 @@ class Follower:
         shift, explained = (guess, False) if self._exact else self._key_frame.flow(image, guess)
         self._velocity, self._shift = shift - self._shift, shift
         self._centre = before + self._velocity
-        if explained and self._gap < _LONGEST_GAP and self._only_slid(shift):
+        if explained and self._gap < _LONGEST_GAP and self._may_slide(shift):
             return self.key.moved(shift / self._extent)
         was_seen = self.key.box.any()
         if not self._ask(image) and not self._exact:
@@ -88,9 +88,11 @@ class Follower:
         self._velocity = (self._centre - before) * (was_seen and self.key.box.any())
         return self.key
 
-    def _only_slid(self, shift: np.ndarray) -> bool:
+    def _may_slide(self, shift: np.ndarray) -> bool:
         """Far from the key frame or across the image's edge, an object changes shape in ways that flow cannot see."""
         box = self.key.box[:4]
+        if not box.any():  # It could come out anywhere, so the search goes on until all of the image is watched.
+            return self._side() == self._extent.max()
         edges = np.append(box, box + np.tile(shift / self._extent, 2))
         return np.abs(shift).max() < (0.5 if edges.min() > 0 and edges.max() < 1 else 0.03) * self._length
 
@@ -111,7 +113,7 @@ class Follower:
             self._length = max(float((high - low).max()), 0.9 * self._length)
             self._centre, self._widen = (low + high) / 2, 1.0
         else:
-            self._widen = min(1.25 * self._widen, 20)
+            self._widen = min(1.15 * self._widen, 20)
         # A hidden object may come out anywhere in the crop, so then all of it is watched.
         span = 2 * self._length if sighting.box.any() else self._side()
         self._key_frame = KeyFrame(image, mask, corner, self._centre, span)

@@ -11,8 +11,8 @@ from stairwise.errors import InputError
 from stairwise.label.follower import Follower, Sighting
 from stairwise.label.sam import Sam
 
-SIDE = 224
-"""Of the crops that SAM sees by default. Its encoder's windows tile this exactly, so no time goes on padding."""
+SIDE = 448
+"""Of the crops that SAM sees by default. Its encoder's windows tile this exactly. At half of it, look-alikes swap."""
 
 WORKING_PIXELS = 1280
 _BLOCK = 32
