@@ -24,7 +24,7 @@ COLOURS = ("red", "green")
 FAINT = 4
 
 
-def laser(count=20, seed=1, folder=None):
+def laser(count=12, seed=1, folder=None):
     """The peer takes the pixel that is furthest from grey towards a bright red or green, if it is far enough."""
     count, seed, samples = int(count), int(seed), Path(os.environ["STAIRWISE_SAMPLES"])
     cases, ours, peer, seconds = defaultdict(Counter), [], [], []

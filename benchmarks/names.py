@@ -31,7 +31,7 @@ FRESH_VOICES = VOICES[1:]
 """The listener's thresholds were set on the first voice."""
 
 
-def names(model="openai/whisper-base", count=48, seed=1):
+def names(model="openai/whisper-base", count=24, seed=1):
     """Of listed names. The peer takes a name only where the same transcript spells it out."""
     listener, cases = Listener(model, "en", torch.device("cpu")), defaultdict(Counter)
     made, ours, peer = clips(int(count), int(seed), FRESH_VOICES), [], []

@@ -23,7 +23,7 @@ _COLOURS: dict[str, Colour] = {"red": "red", "green": "green"}
 _PICTURES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
 _FIRST_SECONDS, _LOOKS = 1.0, 5
 _FAINTEST = 0.2
-_CHANCE = 0.8
+_CHANCE = 0.5
 _LONGEST = 16_384
 _NEAR = 0.01
 """The share of the image's width and height within which two finds are one."""
