@@ -17,11 +17,13 @@ from benchmarks.row import row
 from stairwise.data.frames import read_image
 from stairwise.data.sources import open_dataset
 from stairwise.data.video import Video
-from stairwise.label.laser import find_laser
+from stairwise.label.laser import Rig, find_laser
 
 PHOTOS = {"1.jpg": (2107, 760), "5.jpg": (1635, 731), "6.jpg": (837, 746)}
 COLOURS = ("red", "green")
 FAINT = 4
+LIT = Rig(threshold=0.3)
+"""For small frames that are known to have a dot."""
 
 
 def laser(count=12, seed=1, folder=None):
@@ -34,6 +36,9 @@ def laser(count=12, seed=1, folder=None):
             seconds += [time.process_time() - began] * (image.shape[1] == 3840)
             outcome = judge(dot and (dot.x, dot.y), place, image)
             cases[case][outcome] += 1
+            if case.startswith("simulator") and place is not None:
+                dot = find_laser(image, LIT)
+                cases[f"{case}, threshold {LIT.threshold}"][judge(dot and (dot.x, dot.y), place, image)] += 1
             ours.append(outcome == "right")
             peer.append(judge(_most_coloured(image), place, image) == "right")
     details = {"cases": cases, "seconds_4k": float(np.median(seconds))}

@@ -17,6 +17,8 @@ def plain(text: str) -> str:
 
 def bare_name(words: str) -> str:
     """The words less an English lead-in such as "pick up the", or nothing if what is left does not look like a name."""
+    if "not" in plain(words).split():
+        return ""
     name = _CARRIER.sub("", plain(words)).removesuffix(" please").split()
     # Whisper sometimes repeats itself.
     return "" if len(name) > min(_MOST_WORDS, len(set(name))) or _NOT_IN_A_NAME.intersection(name) else " ".join(name)
