@@ -63,6 +63,9 @@ class Follower:
         key: in the latest frame that SAM saw.
     """
 
+    _shift: np.ndarray
+    _key_frame: KeyFrame
+
     def __init__(self, sam: Sam, image: np.ndarray, mask: np.ndarray, exact: bool) -> None:
         self._exact, self._extent = exact, np.array(image.shape[1::-1])
         self._length, self._centre, self._velocity, self._widen = 0.0, self._extent / 2, np.zeros(2), 1.0

@@ -107,4 +107,4 @@ def _as_mask(logits: np.ndarray, height: int, width: int) -> np.ndarray:
     mask = (cv2.resize(logits, (width, height)) > 0).astype(np.uint8)
     _, parts, figures, _ = cv2.connectedComponentsWithStats(mask)
     areas = figures[1:, cv2.CC_STAT_AREA]
-    return np.append(False, areas >= 0.03 * areas.max(initial=0))[parts]
+    return np.append(False, areas >= 0.03 * areas.max(initial=0)).take(np.asarray(parts, np.intp))
