@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks import datasets, dots, policies, simulator, startup, tracking
+from benchmarks import datasets, dots, labelling, policies, simulator, startup, tracking
 from benchmarks import names as spoken
 from stairwise.cli.common import table
 from stairwise.files import write_json
@@ -23,6 +23,8 @@ ROWS = {
     "label": tracking.label,
     "laser": dots.laser,
     "names": spoken.names,
+    "label-pipeline": labelling.pipeline,
+    "label-policy": labelling.policy,
     "startup": startup.startup,
 }
 

@@ -14,7 +14,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from benchmarks.cues import draw_dot, speak, write_video
-from stairwise.analysis.rates import compare
+from stairwise.analysis import load_results, save_results
 from stairwise.data.boxes import is_seen, overlap
 from stairwise.data.keys import TARGET, boxes_key, image_key, short_name
 from stairwise.data.labels.folder import LabelFolder
@@ -38,7 +38,7 @@ SEED = 1
 
 SIZE = (240, 320)
 _PHRASES = ("{}", "The {}", "Press the {}")
-_DOT_FRAMES, _PROMPTED, _STARTS = 4, 10, 400
+_DOT_FRAMES, _PROMPTED, _STARTS, _STEPS = 4, 10, 400, 2500
 
 
 def pipeline(seed=SEED, episodes=96, subset=4):
@@ -96,13 +96,9 @@ def policy(seed=SEED):
                 pixels = (box * (SIZE[::-1] * 3) + rng.normal(0, 1, 6)).clip(0, SIZE[::-1] * 3).tolist()
                 where = {"point": tuple(pixels[4:])} if name == "object" else {"box": tuple(pixels[:4])}
                 clicks += [Click(name, episode=number, camera=short_name(camera), **where)] if is_seen(box) else []
+    peer = _success(truth.path, folder / "simulator", space, seed)
     result = label(truth.path, folder / "labels", LabelOptions(seed=seed), clicks=clicks)
-    trials = {}
-    for kind, source in (("labelled", result.folder), ("simulator", truth.path)):
-        if not is_finished(folder / kind):
-            train(source, folder / kind, TrainOptions("objects", "small", seed=seed, device="cpu"))
-        trials[kind] = evaluate(folder / kind, space, _STARTS, seed=seed).trials
-    ours, peer = (statistics.fmean(trial.success for trial in own) for own in trials.values())
+    ours = _success(result.folder, folder / "labelled", space, seed)
     return {
         "name": "label-policy",
         "ours": ours,
@@ -110,9 +106,16 @@ def policy(seed=SEED):
         "unit": "success",
         "ratio": None,
         "target": peer - 0.05,
-        "p": compare(*trials.values())[1],
         "doubtful": len(result.doubts),
     }
+
+
+def _success(source, checkpoint, space, seed):
+    if not is_finished(checkpoint):
+        train(source, checkpoint, TrainOptions("objects", "small", steps=_STEPS, seed=seed, device="cpu"))
+    if not (trials := checkpoint.with_suffix(".csv")).exists():
+        save_results(evaluate(checkpoint, space, _STARTS, seed=seed), trials)
+    return statistics.fmean(trial.success for trial in load_results([trials]).trials)
 
 
 def _collected(plan, folder, seed, **rig):

@@ -26,7 +26,7 @@ from tests.helpers import CAMERA, stairwise, write_dataset
 
 SIZE, SIDE, LENGTH = (64, 96), 14, 8
 COLOURS = {"blue": (40, 60, 190), "yellow": (170, 160, 40)}
-QUICK = LabelOptions(steps=2)
+QUICK = LabelOptions(steps=2, detector="small")
 
 
 def corners(number):
@@ -126,7 +126,7 @@ def test_approved_boxes_outlive_a_new_detector(tmp_path, followed):
     def boxes():
         return [folder.tracks(key)[VIDEO, "blue"].boxes.tolist() for key in folder.index().recordings]
 
-    label(source, folder.path, LabelOptions(steps=60), clicks=[click(0, "blue")])
+    label(source, folder.path, LabelOptions(steps=60, detector="small"), clicks=[click(0, "blue")])
     earlier = boxes()
     assert 1 not in label(folder.path, options=QUICK, approve=[1]).doubts
     assert boxes()[1] == earlier[1] and boxes()[2] != earlier[2]

@@ -46,8 +46,11 @@ def boxes_of_masks(masks: np.ndarray) -> np.ndarray:
 
 
 def boxes_by_name(column: np.ndarray | None, names: Sequence[str], objects: Sequence[str], frames: int) -> np.ndarray:
-    """(frames, objects, 6) from a boxes column and its dimensions' names. Objects that it lacks are unseen."""
-    boxes = np.zeros((frames, len(objects), len(FIELDS)), np.float32)
+    """(frames, objects, 6) from a boxes column and its dimensions' names.
+
+    Objects that the column does not name are unknown, since they may well be in view. With no column, all is zero.
+    """
+    boxes = np.full((frames, len(objects), len(FIELDS)), 0 if column is None else UNKNOWN, np.float32)
     for place, name in enumerate(object_names(names)):
         if column is not None and name in objects:
             boxes[:, objects.index(name)] = column.reshape(frames, -1, len(FIELDS))[:, place]

@@ -23,7 +23,7 @@ DEFAULT_GIGABYTES = 20.0
 _SUFFIX = ".frames"
 _SHARD_BYTES = 256 * 2**20
 _RESIDENT_BYTES = 1024 * 2**20
-_VERSION = 1
+_VERSION = 2
 
 
 def cache_folder() -> Path:

@@ -5,10 +5,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt
 
+from stairwise.data.labels.folder import LabelFolder
+from stairwise.files import write_text
 from stairwise.label.laser import Rig
-from stairwise.stored import Record
+from stairwise.stored import Record, read_json
 
 UNNAMED = "object"
+_FILE = "options.json"
 
 
 class LabelOptions(Record):
@@ -20,7 +23,7 @@ class LabelOptions(Record):
         cameras: those to look for a dot in. Empty means all.
         subset: how many recordings of each name SAM follows from their dots. The detector labels the rest.
         exact: run SAM on the whole of every frame.
-        detector: "small" or "pretrained". By default it is pre-trained for images as large as a real camera's.
+        detector: "small" or "pretrained". By default it is pre-trained for a real camera's images.
         steps: of the detector's training.
     """
 
@@ -37,6 +40,16 @@ class LabelOptions(Record):
     detector: Literal["small", "pretrained"] | None = None
     steps: Annotated[int, Field(ge=1)] | None = None
     seed: NonNegativeInt = 0
+
+
+def remembered_options(folder: LabelFolder, given: LabelOptions | None = None) -> LabelOptions:
+    """Those of the folder's earlier runs, except where `given` sets one."""
+    earlier = read_json(LabelOptions, folder.path / _FILE) if (folder.path / _FILE).is_file() else LabelOptions()
+    return earlier.model_copy(update={name: getattr(given, name) for name in given.model_fields_set} if given else {})
+
+
+def remember_options(folder: LabelFolder, options: LabelOptions) -> None:
+    write_text(folder.path / _FILE, options.model_dump_json(indent=1) + "\n")
 
 
 @dataclass(frozen=True)

@@ -10,19 +10,17 @@ from stairwise.data.keys import short_name
 from stairwise.data.labels.folder import Corrections, Entry, Index, LabelFolder
 from stairwise.data.sources import Source, open_for_labels
 from stairwise.errors import InputError
-from stairwise.files import PARTIAL, write_text
+from stairwise.files import PARTIAL
 from stairwise.jobs import sole_writer
 from stairwise.label.cues import CueReader
 from stairwise.label.doubts import track_doubts
-from stairwise.label.options import UNNAMED, Click, LabelOptions
+from stairwise.label.options import UNNAMED, Click, LabelOptions, remember_options, remembered_options
 from stairwise.label.prompts import as_prompt, first_prompts, one_spelling
 from stairwise.label.recordings import Recording, numbered, read_recordings
 from stairwise.label.review import write_review
 from stairwise.label.spreading import Spreader
-from stairwise.stored import read_json
 from stairwise.train.cluster import Cluster
-
-_OPTIONS = "options.json"
+from stairwise.train.recipe import is_pretrained
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ def label(
     dataset, folder, recordings = _open(sources, out, force)
     with sole_writer(folder.path):
         _claim(dataset, folder)
-        settings = _remembered(folder, options or LabelOptions())
+        settings = remembered_options(folder, options)
         corrections = _correct(dataset, folder, recordings, settings, list(clicks), names or {}, approve)
         if settings.laser is None and corrections.prompts:
             settings = settings.model_copy(update={"laser": False})
@@ -78,9 +76,10 @@ def label(
         if laser := cues.find_dots(recordings):
             settings = settings.model_copy(update={"laser": True})
         has_targets = cues.find_names(recordings, corrections.names, laser)
-        write_text(folder.path / _OPTIONS, settings.model_dump_json(indent=1) + "\n")
+        remember_options(folder, settings)
         prompts = first_prompts(recordings, corrections.prompts, settings.subset)
-        spreader = Spreader(recordings, folder, settings, cluster)
+        kind = "pretrained" if is_pretrained(settings.detector, dataset) else "small"
+        spreader = Spreader(recordings, folder, settings.model_copy(update={"detector": kind}), cluster)
         spreader.follow(prompts)
         if spread:
             spreader.spread(prompts, corrections.approved)
@@ -135,12 +134,6 @@ def _claim(dataset: Dataset, folder: LabelFolder) -> None:
     if dataset.format == "rlds" and dataset.tags and (split := dataset.tags.stem.partition("stairwise-tags-")[2]):
         sources = [f"{sources[0]}@{split}"]
     folder.save_index((folder.index() if folder.exists else Index(sources=[])).model_copy(update={"sources": sources}))
-
-
-def _remembered(folder: LabelFolder, given: LabelOptions) -> LabelOptions:
-    file = folder.path / _OPTIONS
-    earlier = read_json(LabelOptions, file) if file.is_file() else LabelOptions()
-    return earlier.model_copy(update={name: getattr(given, name) for name in given.model_fields_set})
 
 
 def _correct(

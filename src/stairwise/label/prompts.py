@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def as_prompt(click: Click, dataset: Dataset, recordings: list[Recording], defau
         raise InputError(f"A box is LEFT,TOP,RIGHT,BOTTOM, and ({listing(click.box)}) has no width or no height.")
     # A point names a pixel, and means its middle.
     fractions = ((corners + 0.5 * (not click.box)) / (width, height)).clip(0, 1).ravel().tolist()
-    where = {"box" if click.box else "point": tuple(fractions)} if fractions else {}
+    where: dict[str, Any] = {"box" if click.box else "point": tuple(fractions)} if fractions else {}
     name = click.object or recording.target or default_name
     return Prompt(recording=recording.key, camera=camera, object=name, frame=click.frame, **where)
 

@@ -21,7 +21,6 @@ from stairwise.train.cluster import Cluster
 from stairwise.train.learner import Optimisation
 from stairwise.train.loop import Budget, Stage
 from stairwise.train.perception import fit_detector
-from stairwise.train.recipe import is_pretrained
 from stairwise.train.recombine import Views, stand_apart
 from stairwise.train.sampling import Draw, detector_batch
 
@@ -59,8 +58,9 @@ def taught_detector(
     if not lessons:
         return None
     steps = options.steps or round(_STEPS * max(len(objects) / 4, 1) ** 0.5)
+    pretrained = options.detector == "pretrained"
     content = [lesson.boxes.tobytes().hex() for lesson in lessons]
-    made_from = digest([objects, content, list(tracked), steps, options.detector, options.seed])
+    made_from = digest([objects, content, list(tracked), steps, pretrained, options.seed])
     if (folder.path / FILE).is_file():
         kept = load_detector(folder.path, str(cluster.device))
         if kept.card.made_from == made_from:
@@ -68,7 +68,6 @@ def taught_detector(
     sizes = [lesson.frames.size() for lesson in lessons]
     lengths = _usual_lengths(lessons, sizes)
     pixels = int(np.clip(_OBJECT_PIXELS / lengths.min(), *_PIXELS))
-    pretrained = is_pretrained(options.detector, sizes)
     card = DetectorCard(objects=tuple(objects), pixels=pixels, pretrained=pretrained, made_from=made_from)
     torch.manual_seed(options.seed)
     detector = LabelDetector(card, cluster.device, download=True)

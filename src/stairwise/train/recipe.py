@@ -1,6 +1,5 @@
 """Settling what to train, from the user's options, the dataset and the hardware."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +8,6 @@ from torch import Tensor
 
 from stairwise.console import say
 from stairwise.data.dataset import SIMULATED_ROBOT, Dataset
-from stairwise.data.frames import Size
 from stairwise.errors import InputError, choose
 from stairwise.policy.card import Card
 from stairwise.policy.r3m import read_r3m
@@ -20,7 +18,7 @@ from stairwise.train.signature import labelled_objects
 
 _USUAL_FRAMES = 10_000
 _PRETRAINED_PIXELS = 224
-_SIMULATED_PIXELS = 256
+_TINY_PIXELS = 256
 
 
 @dataclass(frozen=True)
@@ -52,8 +50,7 @@ def choose_recipe(dataset: Dataset, options: TrainOptions, device: torch.device,
     else:
         preset, weights = _with_encoder(_with_parts(preset, options, dataset.fps), options, name)
         if preset.architecture.needs_boxes:
-            real = () if dataset.robot == SIMULATED_ROBOT else dataset.cameras.values()
-            preset = preset.having(pretrained_detector=is_pretrained(options.detector, real))
+            preset = preset.having(pretrained_detector=is_pretrained(options.detector, dataset))
     settings, vision = preset.optimisation, preset.architecture.vision
     if vision and vision.pretrained:
         settings = replace(settings, rate=min(settings.rate, 1e-3), pretrained_rate=0.1)
@@ -63,11 +60,13 @@ def choose_recipe(dataset: Dataset, options: TrainOptions, device: torch.device,
     return Recipe(name, size, replace(preset, optimisation=settings), options.steps or preset.steps * longer, weights)
 
 
-def is_pretrained(detector: str | None, sizes: Iterable[Size]) -> bool:
-    """Whether a detector of this kind is. Left to choose, it is for images as large as a real camera's."""
+def is_pretrained(detector: str | None, dataset: Dataset) -> bool:
+    """Whether a detector of this kind is. Left to choose, it is for a real camera's images, unless they are tiny."""
     if detector:
         return choose({"small": False, "pretrained": True}, detector, "kind of detector")
-    return any(max(size) > _SIMULATED_PIXELS for size in sizes)
+    # Loose videos state no size.
+    tiny = all(0 < max(size) <= _TINY_PIXELS for size in dataset.cameras.values())
+    return dataset.robot != SIMULATED_ROBOT and not tiny
 
 
 def _with_parts(preset: Preset, options: TrainOptions, fps: float | None) -> Preset:
