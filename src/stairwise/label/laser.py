@@ -38,8 +38,8 @@ class Rig(Record):
     """
 
     version: Literal[1] = 1
-    colours: tuple[Colour, ...] = Field(("red", "green"), min_length=1)
-    threshold: float = Field(0.5, gt=0, le=1)
+    colours: tuple[Colour, ...] = Field(default=("red", "green"), min_length=1)
+    threshold: float = Field(default=0.5, gt=0, le=1)
     ignore: tuple[tuple[Share, Share], ...] = ()
 
 

@@ -52,7 +52,7 @@ def rays(image: np.ndarray, spots: np.ndarray) -> np.ndarray:
     pixels = cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     colours = (pixels.reshape(-1, 3) @ _OPPONENTS).reshape(len(spots), len(_ANGLES), len(_RADII), 3)
     around = np.median(colours[:, :, -2:-1], axis=1, keepdims=True)
-    level = (around / 2 - np.float32([0.75, 0, 0])).repeat(len(_ANGLES), 1)
+    level = (around / 2 - np.array([0.75, 0, 0], np.float32)).repeat(len(_ANGLES), 1)
     return np.concatenate([level, colours - around], 2).reshape(len(spots), len(_ANGLES), -1)
 
 
