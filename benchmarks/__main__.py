@@ -4,7 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks import datasets, policies, robot, serving, simulator, startup
+from benchmarks import datasets, dots, labelling, policies, robot, serving, simulator, startup, tracking
+from benchmarks import names as spoken
 from stairwise.cli.common import table
 from stairwise.files import write_json
 
@@ -19,6 +20,11 @@ ROWS = {
     "train": policies.train_to_success,
     "closed-loop": policies.closed_loop,
     "pusht": policies.pusht,
+    "label": tracking.label,
+    "laser": dots.laser,
+    "names": spoken.names,
+    "label-pipeline": labelling.pipeline,
+    "label-policy": labelling.policy,
     "serve": serving.serve,
     "run": robot.real_time,
     "run-paired": robot.paired,

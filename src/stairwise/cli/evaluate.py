@@ -25,6 +25,7 @@ def command(
     episodes: Annotated[int, Option(help="Number of trials.")] = 100,
     name: Annotated[str | None, Option(help="The policy's name in the trials. Default: its folder's.")] = None,
     target: Annotated[str | None, Option(help="The object to act on. The simulator picks one by default.")] = None,
+    detector: Annotated[Path | None, Option(help="A labels folder, whose detector then finds the target.")] = None,
     task: Annotated[str | None, Option(help="The instruction, for a text policy.")] = None,
     goal: Annotated[Repeated, Option(metavar="[CAMERA=]IMAGE", help="The simulator makes its own by default.")] = None,
     env: Annotated[
@@ -50,7 +51,12 @@ def command(
     if (factors is None) == (env is None) or (factors and (env_arg or keys or success_reward is not None)):
         raise InputError("Give either --factors for the simulator, or --env with its --env-arg and --map.")
     refuse_overwrite(out, force=force)
-    guidance = Guidance(target=target, task=task, goal=goal_images(goal), rename=pairs(rename))
+    finder = None
+    if detector:
+        from stairwise.label.detector import load_detector
+
+        finder = load_detector(detector, device)
+    guidance = Guidance(target=target, task=task, goal=goal_images(goal), detector=finder, rename=pairs(rename))
     options: dict[str, Any] = {"guidance": guidance, "seed": seed, "name": name, "device": device}
     space = load_factors(factors) if factors else None
     arguments = {key: _typed(value) for key, value in pairs(env_arg).items()}

@@ -15,6 +15,10 @@ def is_seen(boxes: np.ndarray) -> np.ndarray:
     return boxes[..., 2] > boxes[..., 0]
 
 
+def is_known(boxes: np.ndarray) -> np.ndarray:
+    return boxes[..., 2] != UNKNOWN
+
+
 def overlap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Intersection over union. It is 0 if either box is unseen."""
     shared = (np.minimum(first[..., 2:4], second[..., 2:4]) - np.maximum(first[..., :2], second[..., :2])).clip(0)
@@ -42,8 +46,11 @@ def boxes_of_masks(masks: np.ndarray) -> np.ndarray:
 
 
 def boxes_by_name(column: np.ndarray | None, names: Sequence[str], objects: Sequence[str], frames: int) -> np.ndarray:
-    """(frames, objects, 6) from a boxes column and its dimensions' names. Objects that it lacks are unseen."""
-    boxes = np.zeros((frames, len(objects), len(FIELDS)), np.float32)
+    """(frames, objects, 6) from a boxes column and its dimensions' names.
+
+    Objects that the column does not name are unknown, since they may well be in view. With no column, all is zero.
+    """
+    boxes = np.full((frames, len(objects), len(FIELDS)), 0 if column is None else UNKNOWN, np.float32)
     for place, name in enumerate(object_names(names)):
         if column is not None and name in objects:
             boxes[:, objects.index(name)] = column.reshape(frames, -1, len(FIELDS))[:, place]

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from stairwise.data.labels.folder import LabelFolder, Prompt
-from stairwise.label.options import LabelOptions
-from stairwise.stored import read_json
+from stairwise.label.options import remembered_options
 
 if TYPE_CHECKING:
     from stairwise.label.sam import Sam
@@ -18,9 +17,7 @@ if TYPE_CHECKING:
 
 def segment(image: np.ndarray, prompt: Prompt, folder: LabelFolder, device: str | None) -> np.ndarray:
     """By the model that will follow the click."""
-    remembered = folder.path / "options.json"
-    options = read_json(LabelOptions, remembered) if remembered.is_file() else LabelOptions()
-    return _sam(options.sam, device).segment(image, prompt)
+    return _sam(remembered_options(folder).sam, device).segment(image, prompt)
 
 
 @cache

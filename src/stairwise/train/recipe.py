@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from stairwise.console import say
-from stairwise.data.dataset import Dataset
+from stairwise.data.dataset import SIMULATED_ROBOT, Dataset
 from stairwise.errors import InputError, choose
 from stairwise.policy.card import Card
 from stairwise.policy.r3m import read_r3m
@@ -18,6 +18,7 @@ from stairwise.train.signature import labelled_objects
 
 _USUAL_FRAMES = 10_000
 _PRETRAINED_PIXELS = 224
+_TINY_PIXELS = 256
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ def choose_recipe(dataset: Dataset, options: TrainOptions, device: torch.device,
         preset = replace(preset, architecture=start.architecture)
     else:
         preset, weights = _with_encoder(_with_parts(preset, options, dataset.fps), options, name)
+        if preset.architecture.needs_boxes:
+            preset = preset.having(pretrained_detector=is_pretrained(options.detector, dataset))
     settings, vision = preset.optimisation, preset.architecture.vision
     if vision and vision.pretrained:
         settings = replace(settings, rate=min(settings.rate, 1e-3), pretrained_rate=0.1)
@@ -55,6 +58,15 @@ def choose_recipe(dataset: Dataset, options: TrainOptions, device: torch.device,
     # More data takes longer to learn, though far from in proportion.
     longer = min(max(round((dataset.frames / _USUAL_FRAMES) ** 0.5), 1), 4) if size == "small" else 1
     return Recipe(name, size, replace(preset, optimisation=settings), options.steps or preset.steps * longer, weights)
+
+
+def is_pretrained(detector: str | None, dataset: Dataset) -> bool:
+    """Whether a detector of this kind is. Left to choose, it is for a real camera's images, unless they are tiny."""
+    if detector:
+        return choose({"small": False, "pretrained": True}, detector, "kind of detector")
+    # Loose videos state no size.
+    tiny = all(0 < max(size) <= _TINY_PIXELS for size in dataset.cameras.values())
+    return dataset.robot != SIMULATED_ROBOT and not tiny
 
 
 def _with_parts(preset: Preset, options: TrainOptions, fps: float | None) -> Preset:
