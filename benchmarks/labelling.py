@@ -38,7 +38,9 @@ SEED = 1
 
 SIZE = (240, 320)
 _PHRASES = ("{}", "The {}", "Press the {}")
-_DOT_FRAMES, _PROMPTED, _STARTS, _STEPS = 4, 10, 400, 2500
+_DOT_FRAMES, _PROMPTED, _STARTS, _STEPS = 4, 8, 400, 2500
+_GRIPPER_FRAME = 6
+"""Before this, the black gripper is in front of the black base."""
 
 
 def pipeline(seed=SEED, episodes=96, subset=4):
@@ -81,9 +83,9 @@ def pipeline(seed=SEED, episodes=96, subset=4):
 
 
 def policy(seed=SEED):
-    """`objects` on pick-place, from the simulator's boxes and from those that ten episodes' prompts spread to.
+    """`objects` on pick-place, from the simulator's boxes and from those that eight episodes' prompts spread to.
 
-    The prompts are what a person would give in an episode's first frame: a point in the object, and boxes round the
+    The prompts are what a person would give: a point in the object, and boxes round the
     container and the gripper, each a pixel or so off.
     """
     folder, names = WORK / f"pick-place-{seed}", TASKS["pick-place"].objects
@@ -92,10 +94,13 @@ def policy(seed=SEED):
     clicks = []
     for number in np.linspace(0, len(truth.episodes) - 1, _PROMPTED).round().astype(int).tolist():
         for camera in truth.cameras:
-            for name, box in zip(names, _boxes(truth.episodes[number].columns(), camera)[0], strict=True):
-                pixels = (box * (SIZE[::-1] * 3) + rng.normal(0, 1, 6)).clip(0, SIZE[::-1] * 3).tolist()
+            boxes = _boxes(truth.episodes[number].columns(), camera)
+            for place, name in enumerate(names):
+                frame = _GRIPPER_FRAME * (name == "gripper")
+                pixels = (boxes[frame, place] * (SIZE[::-1] * 3) + rng.normal(0, 1, 6)).clip(0, SIZE[::-1] * 3).tolist()
                 where = {"point": tuple(pixels[4:])} if name == "object" else {"box": tuple(pixels[:4])}
-                clicks += [Click(name, episode=number, camera=short_name(camera), **where)] if is_seen(box) else []
+                if is_seen(boxes[frame, place]):
+                    clicks.append(Click(name, episode=number, camera=short_name(camera), frame=frame, **where))
     peer = _success(truth.path, folder / "simulator", space, seed)
     result = label(truth.path, folder / "labels", LabelOptions(seed=seed), clicks=clicks)
     ours = _success(result.folder, folder / "labelled", space, seed)

@@ -156,7 +156,8 @@ def test_dots_are_followed_in_a_subset_and_wherever_the_detector_misses_them(tmp
     source = videos(tmp_path / "videos", 5, dict.fromkeys(range(4), "blue"))
     first = label(source, tmp_path / "labels", LabelOptions(subset=2, steps=1), spread=False)
     assert (followed, first.targets) == (["0.mp4", "3.mp4"], dict.fromkeys(range(5), "object"))
-    assert label(first.folder).prompted == 4
+    second = label(first.folder)
+    assert second.prompted == 4 and "elsewhere than the laser's dot" in second.doubts[1][0]
 
 
 def test_a_new_name_takes_the_old_track_away(tmp_path, followed):

@@ -66,6 +66,7 @@ class Spreader:
                 tracks = self._detect(recording, detector, objects, recording.key in approved)
                 if missed := [dot for dot in dot_prompts(recording, own) if misses_dot(dot, tracks)]:
                     again[recording.key] = [*own, *missed]
+                    recording.doubts.append(f"The detector finds {recording.target} elsewhere than the laser's dot.")
         if again:
             say(f"In {len(again)} recording(s) the detector's box is not at the dot, so SAM follows those too.")
             self.follow(again)
