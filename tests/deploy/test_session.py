@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import threading
@@ -13,13 +14,15 @@ from stairwise.cli import app
 from stairwise.deploy import launch
 from stairwise.deploy.clock import SimulatedClock
 from stairwise.deploy.entrant import enter
+from stairwise.deploy.policies import open_policy
 from stairwise.deploy.session import RobotSession
 from stairwise.deploy.terminal import run_trials
 from stairwise.errors import InputError
 from stairwise.policy.description import Input
-from stairwise.policy.limits import save_limits
+from stairwise.policy.limits import read_limits, save_limits
 from stairwise.train import TrainOptions, train
 from tests.deploy.rigs import LIMITS, Scripted, Servos, controller_for, rising
+from tests.helpers import edit_json
 from tests.toy import vectors
 
 
@@ -82,7 +85,7 @@ def test_a_policy_that_hangs_in_its_thread_does_not_hold_up_the_loop():
         simulated = False
 
     release = threading.Event()
-    policy, controller = Scripted(rising), None
+    policy = Scripted(rising)
     controller = controller_for(policy, clock=Threaded())
     with RobotSession(controller) as session:
         policy.chunk = lambda *_: release.wait()
@@ -136,6 +139,16 @@ def test_the_command_runs_a_checkpoint_on_the_stand_in(trained, simulated_time):
     trials = json.loads(done.stdout)["trials"]
     assert done.exit_code == 0 and [(t["ticks"], t["stalls"], t["success"]) for t in trials] == [(16, 0, False)] * 2
     assert "back where it began" in done.stderr
+
+
+def test_limits_come_with_a_checkpoint_and_can_be_written_out(trained, tmp_path):
+    CliRunner().invoke(app, ["limits", str(trained), "--out", str(tmp_path / "limits.json")], catch_exceptions=False)
+    assert read_limits(tmp_path / "limits.json").actions["gripper"].step == pytest.approx(0.03, abs=0.003)
+    older = shutil.copytree(trained, tmp_path / "older")
+    edit_json(older / "policy.json", lambda card: card.pop("limits"))
+    with pytest.raises(InputError, match="never run without limits"):
+        enter(policy := open_policy(older), str(older))
+    assert enter(policy, str(older), demos=str(trained)).limits == read_limits(tmp_path / "limits.json")
 
 
 @pytest.mark.parametrize(

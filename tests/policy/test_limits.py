@@ -6,7 +6,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from stairwise.data.poses import pose_names
-from stairwise.deploy.entrant import measure_demos
+from stairwise.deploy.entrant import demonstrations
 from stairwise.errors import InputError
 from stairwise.policy.limits import Bounds, measure_limits, read_limits, save_limits
 from stairwise.policy.views import read_views, save_views, view_warning
@@ -42,10 +42,10 @@ def test_a_tools_limits_do_not_depend_on_the_recordings_world(tmp_path):
 
 
 def test_a_dataset_gives_limits_and_the_first_frame_of_each_episode(tmp_path):
-    limits, views = measure_demos(write_dataset(tmp_path / "data"))
+    limits, views = demonstrations(write_dataset(tmp_path / "data"))
     assert limits.actions["action_0"] == Bounds(low=0, high=2011, step=1, home=1000)
     save_views(views, tmp_path / "views")
-    assert [number_of(np.dstack([view] * 3)) for view in read_views(tmp_path / "views")["top"]] == [0, 1000, 2000]
+    assert {number_of(np.dstack([view] * 3)) for view in read_views(tmp_path / "views")["top"]} == {0, 1000, 2000}
     (tmp_path / "views").write_bytes(b"damaged")
     with pytest.raises(InputError, match="is damaged"):
         read_views(tmp_path / "views")

@@ -2,6 +2,7 @@ import re
 import signal
 import sys
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -61,10 +62,9 @@ def command(
 ) -> None:
     """Drive a LeRobot robot with a policy, within what its demonstrations did."""
     from stairwise.access import check_address
-    from stairwise.console import say
     from stairwise.deploy.launch import open_session
     from stairwise.deploy.options import RunOptions
-    from stairwise.deploy.terminal import leave, run_trials
+    from stairwise.deploy.terminal import run_blind, run_trials
     from stairwise.policy.interface import Guidance
 
     policies, settings = _split(words)
@@ -103,11 +103,10 @@ def command(
         if schedule:
             from stairwise.station import serve_station
 
-            for warning in session.controller.warnings:
-                say(warning)
-            serve_station(schedule=schedule, trials=out, runner=session, host=host, port=port, token=token)
-            return leave(session, ask, park=False)
-        outcome = run_trials(session, *policies, trials, ask)
+            serve = partial(serve_station, schedule=schedule, trials=out, host=host, port=port, token=token)
+            outcome = run_blind(session, lambda: serve(runner=session), ask)
+        else:
+            outcome = run_trials(session, next(iter(policies)), trials, ask)
     if as_json:
         finish([], {"trials": outcome.trials, "warnings": outcome.warnings}, as_json)
     raise typer.Exit(outcome.status)
@@ -115,17 +114,17 @@ def command(
 
 @app.command("limits")
 def limits_command(
-    dataset: Annotated[str, typer.Argument(help=DATASET_HELP)],
+    source: Annotated[str, typer.Argument(help=f"A checkpoint, or a dataset. {DATASET_HELP}")],
     out: Annotated[Path, Option(help="JSON file to write.")],
     force: Force = False,
 ) -> None:
     """Write how far and how fast a dataset's actions go, to edit and give to `run`."""
-    from stairwise.deploy.entrant import measure_demos
+    from stairwise.deploy.entrant import demonstrations
     from stairwise.files import refuse_overwrite
     from stairwise.policy.limits import save_limits
 
     refuse_overwrite(out, force=force)
-    measured, _ = measure_demos(dataset, cameras=False)
+    measured, _ = demonstrations(source, cameras=False)
     save_limits(measured, out)
     print(f"Wrote the limits of {listing(measured.names)} to {out}.")
 

@@ -23,6 +23,7 @@ Activity = Literal["idle", "running", "homing"]
 GENTLE = 0.25
 """Homing's top speed, as a share of the demonstrations'."""
 
+_STOPPED = "Stopped. "
 _USUAL_RATE = 30
 _SHORTEST_GLIDE, _SETTLE, _CATCH_UP = 1.5, 0.4, 5.0
 _ON_THE_ARM = re.compile("wrist|hand|gripper|arm", re.IGNORECASE)
@@ -39,6 +40,11 @@ class Status:
     activity: Activity
     message: str
     seconds: float
+
+    @property
+    def stopped(self) -> bool:
+        """Whether the message is a safety stop's."""
+        return self.message.startswith(_STOPPED)
 
 
 class Controller:
@@ -141,8 +147,8 @@ class Controller:
             stop = error if isinstance(error, SafetyStop) else SafetyStop("The runner failed.", gist(error))
             if self.status.activity == "running":
                 self.tally.stop = stop
-            if self._motion or not self.status.message.startswith("Stopped"):
-                self._report("idle", f"Stopped. {stop.reason}")
+            if self._motion or not self.status.stopped:
+                self._report("idle", _STOPPED + stop.reason)
             if self._motion:
                 self.stop()
 

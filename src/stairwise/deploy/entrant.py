@@ -7,8 +7,8 @@ import numpy as np
 
 from stairwise.deploy.opened import OpenPolicy
 from stairwise.errors import InputError, listing
-from stairwise.policy.card import CARD
-from stairwise.policy.limits import LIMITS, Limits, measure_limits, read_limits
+from stairwise.policy.card import CARD, read_card
+from stairwise.policy.limits import Limits, measure_limits, read_limits
 from stairwise.policy.views import VIEWS, Views, first_views, read_views
 
 
@@ -27,32 +27,30 @@ def enter(policy: OpenPolicy, source: str, demos: str | None = None, limits: Pat
         demos: a dataset to measure them in, or a checkpoint to take them from, in place of `source`.
         limits: a limits file, which takes precedence.
     """
-    folder = Path(demos or source).expanduser()
-    found: Limits | None
-    if demos and not (folder / CARD).is_file():
-        found, views = measure_demos(demos)
-    else:
-        found = read_limits(folder / LIMITS) if not limits and (folder / LIMITS).is_file() else None
-        views = read_views(folder / VIEWS) if (folder / VIEWS).is_file() else {}
+    found, views = demonstrations(demos) if demos else (policy.card and policy.card.limits, _saved_views(source))
     if not (chosen := read_limits(limits) if limits else found):
         raise InputError(
-            f"{demos or source}: does not say how far and how fast its demonstrations moved, and a robot is never run "
+            f"{source}: does not say how far and how fast its demonstrations moved, and a robot is never run "
             "without limits. Pass --demos with the dataset that the policy was trained on, or --limits FILE."
         )
     count, names = policy.description.action_dim, policy.signature.actions if policy.signature else chosen.names
     if names != chosen.names or count not in (None, len(names)):
         own = listing(names) if policy.signature else f"{count} numbers"
         raise InputError(
-            f"{limits or demos or folder / LIMITS}: is for the actions {listing(chosen.names)}, but those of {source} "
+            f"{limits or demos or source}: is for the actions {listing(chosen.names)}, but those of {source} "
             f"are {own}. Give the demonstrations that this policy was trained on."
         )
     return Entrant(policy, chosen, views)
 
 
-def measure_demos(source: str, cameras: bool = True) -> tuple[Limits, Views]:
-    """A dataset's limits and, if asked for, its views. Broken episodes are left out."""
+def demonstrations(source: str, cameras: bool = True) -> tuple[Limits, Views]:
+    """The limits and, if asked for, the views of a checkpoint or a dataset. Broken episodes are left out."""
     from stairwise.data.checks import inspect
 
+    if (Path(source) / CARD).is_file():
+        if not (limits := read_card(Path(source)).limits):
+            raise InputError(f"{source}: holds no limits. Give the dataset that it was trained on.")
+        return limits, _saved_views(source) if cameras else {}
     found = inspect(source, decode=False)
     broken = {problem.episode for problem in found.problems if problem.severity == "error" and not problem.camera}
     if not (episodes := [episode for episode in found.dataset.episodes if episode.number not in broken]):
@@ -62,3 +60,7 @@ def measure_demos(source: str, cameras: bool = True) -> tuple[Limits, Views]:
         if filmed := [episode for episode in episodes if camera in episode.videos]:
             views |= first_views([replace(found.dataset, episodes=filmed)], [camera])
     return measure_limits([replace(found.dataset, episodes=episodes)]), views
+
+
+def _saved_views(source: str) -> Views:
+    return read_views(path) if (path := Path(source) / VIEWS).is_file() else {}

@@ -73,6 +73,9 @@ class Pilot:
         signature, rename, fps = self.policy.signature, self.policy.guidance.rename, policy_rate(entrant, options)
         state = signature.state if signature else None
         self.drive = Drive(body, entrant.limits, state, arms, rename, fps, rate, options.margin)
+        moves = bool(signature and signature.action_kind == "deltas")
+        if moves and body.is_position.all() and not any(motor.startswith(self.drive.names) for motor in body.motors):
+            raise InputError("The policy's actions are moves, but this robot's are positions. Train on its own data.")
         self.longest_demo = entrant.limits.frames / fps
         known = bool(self.policy.description.observation)
         self._cameras = list(map(short_name, self.policy.description.cameras)) if known else body.cameras

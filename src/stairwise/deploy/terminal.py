@@ -1,6 +1,7 @@
 """Trials run from a terminal: what the operator is told and asked."""
 
 import statistics
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -46,11 +47,25 @@ def run_trials(session: RobotSession, policy: str, trials: int, ask: bool) -> Ou
         session.stop()
         outcome.status = INTERRUPTED
         say("Stopped by Ctrl-C.")
-    leave(session, ask, park=not outcome.status)
+    _leave(session, ask, park=not outcome.status)
     return outcome
 
 
-def leave(session: RobotSession, ask: bool, park: bool) -> None:
+def run_blind(session: RobotSession, serve: Callable[[], None], ask: bool) -> Outcome:
+    """Home the robot, then leave it to the station until `serve` returns."""
+    outcome = Outcome()
+    outcome.warn(*session.controller.warnings, session.status().message)
+    try:
+        if _home(session, ask, outcome):
+            serve()
+    except (KeyboardInterrupt, EOFError):
+        outcome.status = INTERRUPTED
+    session.stop()
+    _leave(session, ask, park=False)
+    return outcome
+
+
+def _leave(session: RobotSession, ask: bool, park: bool) -> None:
     """Put the robot back where it began, if the operator agrees or, where there is none to ask, if `park` is set."""
     keeps_torque = session.controller.body.keeps_torque
     if session.controller.at_rest:
@@ -71,14 +86,19 @@ def leave(session: RobotSession, ask: bool, park: bool) -> None:
         say("The arm is holding, with its motors on. Support it before you cut the power or connect to it again.")
 
 
-def _trial(session: RobotSession, policy: str, ask: bool, outcome: Outcome) -> None:
-    number, goal = len(outcome.trials) + 1, None
+def _home(session: RobotSession, ask: bool, outcome: Outcome) -> bool:
+    """Whether the robot got there."""
     if ask:
         _confirm("Stand clear. Enter moves the arm slowly to where the demonstrations began.")
     session.home()
-    outcome.warn(message := session.wait().message)
-    if message.startswith("Stopped"):
-        outcome.status = STOPPED
+    outcome.warn((status := session.wait()).message)
+    outcome.status = STOPPED if status.stopped else 0
+    return not status.stopped
+
+
+def _trial(session: RobotSession, policy: str, ask: bool, outcome: Outcome) -> None:
+    number, goal = len(outcome.trials) + 1, None
+    if not _home(session, ask, outcome):
         return
     if session.needs_goal:
         _confirm("Set the scene as the task should end, then press Enter to capture the goal.")
@@ -90,12 +110,12 @@ def _trial(session: RobotSession, policy: str, ask: bool, outcome: Outcome) -> N
         session.wait()
     finally:
         session.stop()
-        outcome.trials.append(figures(session.tally))
+        outcome.trials.append(_figures(session.tally))
         say(f"Trial {number}: {_in_words(session.tally)}")
     outcome.status = STOPPED if session.tally.stop else 0
 
 
-def figures(tally: Tally) -> dict[str, Any]:
+def _figures(tally: Tally) -> dict[str, Any]:
     counts = {name: getattr(tally, name) for name in ("success", "ticks", "stalls", "late", "limited")}
     latency = round(statistics.median(tally.latencies), 4) if tally.latencies else None
     return {"seconds": round(tally.seconds, 3), **counts, "latency": latency, "stop": tally.stop and str(tally.stop)}

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from stairwise.design import Step
 from stairwise.errors import InputError
+from stairwise.policy.limits import Limits
 from stairwise.policy.spec import Architecture, Signature
 from stairwise.stored import Record, read_json
 
@@ -18,6 +19,7 @@ class Card(Record):
         trained_on: the setups of the training episodes, if they were tagged.
         attention: what the mask attends to, by feature name; empty without a mask.
         training: figures from the run, for people to read.
+        limits: how far and how fast the demonstrations moved.
     """
 
     version: Literal[1] = 1
@@ -28,6 +30,7 @@ class Card(Record):
     trained_on: list[Step]
     attention: dict[str, float]
     training: dict[str, Any]
+    limits: Limits | None = None
 
 
 def read_card(folder: Path) -> Card:

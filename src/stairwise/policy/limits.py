@@ -13,8 +13,6 @@ from stairwise.data.poses import POSE_FIELDS, pose_starts, rotation_of
 from stairwise.files import write_text
 from stairwise.stored import Record, read_json
 
-LIMITS = "limits.json"
-
 _EPISODES_READ = 1000
 _BRISK = 0.9
 """A step's limit is the largest step of this quantile of the episodes, so that a glitch in one does not set it."""

@@ -16,7 +16,7 @@ from stairwise.errors import InputError
 from stairwise.jobs import output_folder
 from stairwise.policy.card import CARD, Card, read_card
 from stairwise.policy.checkpoint import load_model, save_checkpoint
-from stairwise.policy.limits import LIMITS, measure_limits, save_limits
+from stairwise.policy.limits import measure_limits
 from stairwise.policy.model import Model
 from stairwise.policy.text import TextEncoder
 from stairwise.policy.views import VIEWS, first_views, save_views
@@ -77,7 +77,6 @@ def train(
             recipe.name, recipe.size, str(cluster.device), fitted.steps, fitted.seconds, *losses, validation
         )
         if cluster.leads:
-            save_limits(measure_limits(own), out / LIMITS)
             save_views(first_views(own, model.signature.cameras), out / VIEWS)
             save_checkpoint(model, _card(model, corpus[: len(own)], result), out)
         if fitted.diverged:
@@ -124,4 +123,5 @@ def _card(model: Model, own: Sequence[Demonstrations], result: TrainResult) -> C
         trained_on=Coverage.of_setups(d.dataset.episodes[i].setup for d in own for i in d.training).steps,
         attention=mask.attention(model.network.names) if mask else {},
         training=asdict(result),
+        limits=measure_limits([demos.dataset for demos in own]),
     )
