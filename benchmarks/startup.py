@@ -1,5 +1,6 @@
 """Row `startup`: seconds for `stairwise --help`, against `lerobot-train --help`."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -23,9 +24,10 @@ def startup():
 
 
 def _seconds(*command):
-    times = []
+    """Python may keep its bytecode, as it does for users, so only the first of the runs compiles."""
+    times, environment = [], os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
     for _ in range(5):
         began = time.perf_counter()
-        subprocess.run(command, check=True, capture_output=True)
+        subprocess.run(command, check=True, capture_output=True, env=environment)
         times.append(time.perf_counter() - began)
     return statistics.median(times)
