@@ -15,7 +15,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-_MODULES = "demo factors plan collect inspect convert tag laser label export train evaluate schedule station report serve run cache"
+_MODULES = """
+    demo factors plan collect inspect convert tag laser label export
+    train evaluate schedule station report serve run cache
+"""
 for _name in _MODULES.split():
     app.add_typer(import_module(f"stairwise.cli.{_name}").app)
 
