@@ -14,16 +14,21 @@ from stairwise.cli import app
 from stairwise.deploy import launch
 from stairwise.deploy.clock import SimulatedClock
 from stairwise.deploy.entrant import enter
-from stairwise.deploy.policies import open_policy
+from stairwise.deploy.policies import open_local, open_policy
+from stairwise.deploy.server import serving
 from stairwise.deploy.session import RobotSession
 from stairwise.deploy.terminal import run_trials
 from stairwise.errors import InputError
 from stairwise.policy.description import Input
 from stairwise.policy.limits import read_limits, save_limits
+from stairwise.sim.arm import joints_for
+from stairwise.sim.control import Joints
 from stairwise.train import TrainOptions, train
-from tests.deploy.rigs import LIMITS, Scripted, Servos, controller_for, rising
+from tests.deploy.rigs import LIMITS, Scripted, Servos, controller_for, rising, started, tick
 from tests.helpers import edit_json
 from tests.toy import vectors
+
+START = [*joints_for([0.24, 0, 0.19], 0), 1]
 
 
 def interrupting(state, calls):
@@ -114,11 +119,8 @@ def test_there_is_no_running_without_limits(tmp_path):
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     """A barely trained policy for the stand-in, from made-up movements about its start."""
-    from stairwise.sim.arm import joints_for
-    from stairwise.sim.control import Joints
-
     folder = tmp_path_factory.mktemp("trained")
-    states = [*joints_for([0.24, 0, 0.19], 0), 1] - np.random.default_rng(0).uniform(0, 0.03, (3, 12, 7)).cumsum(1)
+    states = START - np.random.default_rng(0).uniform(0, 0.03, (3, 12, 7)).cumsum(1)
     names = dict.fromkeys(("action", "observation.state"), Joints.action_names)
     train(vectors(folder / "data", states - 0.01, states, names), folder / "mine", TrainOptions(steps=2, batch=4))
     return folder / "mine"
@@ -139,6 +141,26 @@ def test_the_command_runs_a_checkpoint_on_the_stand_in(trained, simulated_time):
     trials = json.loads(done.stdout)["trials"]
     assert done.exit_code == 0 and [(t["ticks"], t["stalls"], t["success"]) for t in trials] == [(16, 0, False)] * 2
     assert "back where it began" in done.stderr
+
+
+def test_a_served_checkpoint_brings_its_limits_and_losing_the_server_holds_the_arm(trained):
+    robot = Servos(tuple(f"{name}.pos" for name in Joints.action_names), START)
+    with serving(open_local(trained), port=0) as url:
+        policy = open_policy(url)
+        controller = started(policy, robot, enter(policy, url).limits, add_latency=0.15, seconds=9)
+        tick(controller, 40)
+        assert controller.tally.stalls == 0 and len(controller.tally.latencies) > 1
+    controller.finish()
+    tick(controller, 10)
+    assert controller.status.stopped and url in str(controller.tally.stop) and url not in controller.status.message
+    assert np.ptp(robot.sent, axis=0).any() and not np.ptp(robot.sent[-12:], axis=0).any()
+
+
+def test_unnamed_moves_are_not_sent_as_positions(tmp_path):
+    moves = np.random.default_rng(0).normal(size=(3, 12, 2))
+    train(vectors(tmp_path / "data", moves, 9 + moves.cumsum(1)), tmp_path / "out", TrainOptions(steps=2, batch=4))
+    with pytest.raises(InputError, match="actions are moves"):
+        controller_for(policy := open_policy(tmp_path / "out"), limits=policy.card.limits)
 
 
 def test_limits_come_with_a_checkpoint_and_can_be_written_out(trained, tmp_path):

@@ -24,6 +24,7 @@ TOLERANCE = 0.01
 
 _KEPT, _SIDE = 32, 256
 _FEWEST_MATCHES, _SHARE_MATCHED = 12, 0.2
+_FEWEST_STILL, _STILL = 6, 0.75
 
 
 def first_views(datasets: Sequence[Dataset], cameras: Sequence[str]) -> Views:
@@ -75,7 +76,9 @@ def view_warning(camera: str, image: np.ndarray, views: np.ndarray) -> str | Non
     if np.isinf(usual) or (shift is not None and np.hypot(*shift) <= 3 * usual):
         return None
     if shift is None:
-        return f"The {camera} camera's view matches none in the demonstrations. Check its place and its name."
+        return (
+            f"The {camera} camera's view matches none in the demonstrations. Unless the scene is new, check its place."
+        )
     right, down = shift * width
     ways = ((right, "right", "left"), (down, "down", "up"))
     moves = " and ".join(f"{abs(by):.0f} px {more if by > 0 else less}" for by, more, less in ways if abs(by) >= 0.5)
@@ -96,30 +99,38 @@ def _prepared(grey: np.ndarray) -> np.ndarray:
 def _nearest(live: np.ndarray, known: Sequence[np.ndarray]) -> np.ndarray | None:
     """The smallest shift from any known view, or the first that is within tolerance."""
     corners = cv2.goodFeaturesToTrack(live, 120, 0.02, 10)
-    shifts = []
+    shifts, still = [], 0
     for view in known if corners is not None else ():
-        if (shift := _shift(live, corners, view)) is not None:
+        before, now = _tracked(live, corners, view)
+        still = max(still, int((np.linalg.norm(before - now, axis=-1) < _STILL).sum()))
+        if (shift := _shift(before, now, max(_FEWEST_MATCHES, _SHARE_MATCHED * len(corners)), live.shape)) is not None:
             shifts.append(shift)
             if np.hypot(*shift) <= TOLERANCE:
                 break
-    return min(shifts, key=lambda shift: np.hypot(*shift), default=None)
+    # On a new tablecloth nothing matches as a whole, but it is no accident if a few corners are where they were.
+    unmatched = np.zeros(2) if still >= _FEWEST_STILL else None
+    return min(shifts, key=lambda shift: np.hypot(*shift)) if shifts else unmatched
 
 
-def _shift(live: np.ndarray, corners: np.ndarray, view: np.ndarray) -> np.ndarray | None:
-    """How far (right, down) the scene has moved since `view`, in widths, or None if the two do not match.
-
-    Corners are tracked there and back. Those on things that were moved disagree with the rest, and RANSAC drops them.
-    The answer is for the quarter of the picture that moved most, so that a turn or a zoom counts too.
-    """
+def _tracked(live: np.ndarray, corners: np.ndarray, view: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where corners were in `view` and where they are, for those that can be followed there and back."""
     before, found, _ = cv2.calcOpticalFlowPyrLK(live, view, corners, corners.copy())
     back, found_back, _ = cv2.calcOpticalFlowPyrLK(view, live, before, before.copy())
-    kept = (found & found_back).ravel().astype(bool) & (np.linalg.norm(back - corners, axis=-1).ravel() < 1)
-    needed = max(_FEWEST_MATCHES, _SHARE_MATCHED * len(corners))
-    if kept.sum() < needed:
+    kept = np.logical_and(found, found_back).ravel() & (np.linalg.norm(back - corners, axis=-1).ravel() < 1)
+    return before[kept], corners[kept]
+
+
+def _shift(before: np.ndarray, now: np.ndarray, needed: float, size: tuple[int, ...]) -> np.ndarray | None:
+    """How far (right, down) the scene has moved, in widths, or None if fewer corners than `needed` agree.
+
+    Corners on things that were moved disagree with the rest, and RANSAC drops them. The answer is for the quarter of
+    the picture that moved most, so that a turn or a zoom counts too.
+    """
+    if len(now) < needed:
         return None
-    motion, agreed = cv2.estimateAffinePartial2D(before[kept], corners[kept], ransacReprojThreshold=1.5)
+    motion, agreed = cv2.estimateAffinePartial2D(before, now, ransacReprojThreshold=1.5)
     if motion is None or agreed.sum() < needed:
         return None
-    centres = np.array([[1, 1], [1, 3], [3, 1], [3, 3]]) / 4 * live.shape[::-1]
-    moves = (centres @ motion[:, :2].T + motion[:, 2] - centres) / live.shape[1]
+    centres = np.array([[1, 1], [1, 3], [3, 1], [3, 3]]) / 4 * size[::-1]
+    moves = (centres @ motion[:, :2].T + motion[:, 2] - centres) / size[1]
     return moves[np.linalg.norm(moves, axis=1).argmax()]
