@@ -177,7 +177,8 @@ def test_limits_come_with_a_checkpoint_and_can_be_written_out(trained, tmp_path)
     ("arguments", "message"),
     [
         ("", "Name the robot"),
-        ("--robot so101_follower", "needs LeRobot"),
+        ("--robot so101_follower", "no terminal to ask"),
+        ("--robot so101_follower --yes", "needs LeRobot"),
         ("--robot stairwise_sim --robot.prot=1", "Unknown setting of stairwise_sim 'prot'"),
         ("--robot stairwise_sim --robot.seed=x", "--robot.seed"),
         ("--robot stairwise_sim --secnds 3", "no option --secnds"),

@@ -64,6 +64,7 @@ def command(
     from stairwise.access import check_address
     from stairwise.deploy.launch import open_session
     from stairwise.deploy.options import RunOptions
+    from stairwise.deploy.stand_in import STAND_IN
     from stairwise.deploy.terminal import run_blind, run_trials
     from stairwise.policy.interface import Guidance
 
@@ -84,6 +85,9 @@ def command(
             raise InputError(
                 f"{schedule}: is for {listing(wanted)}, not {listing(policies)}. Give each as NAME=POLICY."
             )
+    ask = not yes and sys.stdin.isatty()
+    if not (yes or ask or robot == STAND_IN):
+        raise InputError("There is no terminal to ask before the arm moves. To move without asking, pass --yes.")
     opening = open_session(
         policies,
         robot,
@@ -97,7 +101,6 @@ def command(
         token=token,
         seed=seed,
     )
-    ask = not yes and sys.stdin.isatty()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with opening as session:
         if schedule:
