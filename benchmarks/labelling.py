@@ -33,9 +33,6 @@ from stairwise.sim.tasks import TASKS
 from stairwise.train import TrainOptions, train
 
 WORK = Path(__file__).parent / "out" / "labelling"
-SEED = 1
-"""Tuning used 100."""
-
 SIZE = (240, 320)
 _PHRASES = ("{}", "The {}", "Press the {}")
 _DOT_FRAMES, _PROMPTED, _STARTS, _STEPS = 4, 8, 400, 2500
@@ -43,8 +40,11 @@ _GRIPPER_FRAME = 6
 """Before this, the black gripper is in front of the black base."""
 
 
-def pipeline(seed=SEED, episodes=96, subset=4):
-    """Videos of `press` with a dot and a spoken name, and nothing else, go in. Six buttons differ only in colour."""
+def pipeline(seed=2, episodes=96):
+    """Videos of `press` with a dot and a spoken name, and nothing else, go in. Six buttons differ only in colour.
+
+    Seed 1 was used for tuning.
+    """
     folder, names = WORK / f"press-{seed}", TASKS["press"].targets
     space = draw_factors("press", 3, seed)
     truth = _collected(make_plan(space, "stair", episodes), folder / "truth", seed, cameras=("front",))
@@ -54,7 +54,7 @@ def pipeline(seed=SEED, episodes=96, subset=4):
     videos = [folder / "videos" / f"{number:03}.mp4" for number in range(episodes)]
     if not videos[-1].exists():
         _film(truth, [own[:, names.index(t)] for own, t in zip(boxes, targets, strict=True)], targets, videos, seed)
-    result = label(folder / "videos", folder / "labels", LabelOptions(objects=names, subset=subset, seed=seed))
+    result = label(folder / "videos", folder / "labels", LabelOptions(objects=names, seed=seed))
     labels, overlaps = LabelFolder(result.folder), {True: [], False: []}
     for key, entry in labels.index().recordings.items():
         # A wrong or missing name scores nothing.
@@ -82,7 +82,7 @@ def pipeline(seed=SEED, episodes=96, subset=4):
     }
 
 
-def policy(seed=SEED):
+def policy(seed=1):
     """`objects` on pick-place, from the simulator's boxes and from those that eight episodes' prompts spread to.
 
     The prompts are what a person would give: a point in the object, and boxes round the

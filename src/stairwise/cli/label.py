@@ -37,7 +37,7 @@ def command(
     language: Annotated[str | None, Option(help="Of the speech, as a code. Default: en.")] = None,
     whisper: Annotated[str | None, Option(help="Another Whisper model, by name or folder.")] = None,
     sam: Annotated[str | None, Option(help="Another SAM 2.1 model, by name or folder.")] = None,
-    subset: Annotated[int | None, Option(min=1, help="Dots of each name that SAM follows. Default: 8.")] = None,
+    subset: Annotated[int | None, Option(min=1, help="Dots of each name that SAM follows. Default: 6.")] = None,
     exact: Annotated[bool | None, Option(help="Run SAM on the whole of every frame.")] = None,
     spread: Annotated[bool, Option(help="Train the detector, and label the episodes that have no prompt.")] = True,
     detector: Annotated[str | None, Option(help="small or pretrained. Default: pretrained for real images.")] = None,

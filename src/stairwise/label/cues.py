@@ -13,12 +13,14 @@ from stairwise.data.labels.overlay import OWN_FILES
 from stairwise.data.sources import camera_keys
 from stairwise.data.video import Video
 from stairwise.files import digest, write_text
-from stairwise.label.laser import dot_in, first_frames
+from stairwise.label.laser import Rig, dot_in, first_frames
 from stairwise.label.names import said_outright
 from stairwise.label.options import UNNAMED, LabelOptions
 from stairwise.label.recordings import Recording, reading
 from stairwise.label.speech import Heard, Listener, read_sound
 from stairwise.stored import Record, read_json
+
+_FAINT = 0.3
 
 
 class _Cues(Record):
@@ -37,10 +39,14 @@ class CueReader:
         """Fill in the dots, and say whether a laser was used. Unless the user says so, it takes a dot in a third."""
         if self._options.laser is False:
             return False
-        found = self._read(recordings, "dots", [self._options.rig.model_dump(), self._cameras], self._dots)
+        found = self._search(recordings, "dots", self._options.rig)
         if not self._options.laser and 3 * (count := sum(bool(cues.dots) for cues in found.values())) < len(found):
             say(f"{count or 'None'} of {len(found):,} recording(s) show a laser's dot. If you used one, pass --laser.")
             return False
+        if self._options.rig.threshold == Rig().threshold:
+            # Now that a dot is expected, a fainter one will do, as on a white object.
+            bare = [recording for recording in recordings if not found.get(recording.key, _Cues()).dots]
+            found |= self._search(bare, "faint-dots", self._options.rig.model_copy(update={"threshold": _FAINT}))
         for recording in recordings:
             recording.dots = list(found.get(recording.key, _Cues()).dots)
         return True
@@ -88,15 +94,18 @@ class CueReader:
                     write_text(file, found[recording.key].model_dump_json(indent=1) + "\n")
         return found
 
-    def _dots(self, recording: Recording) -> _Cues:
-        dots = (self._dot(recording, camera) for camera in recording.cameras if camera in self._cameras)
-        return _Cues(dots=tuple(filter(None, dots)))
+    def _search(self, recordings: Sequence[Recording], kind: str, rig: Rig) -> dict[str, _Cues]:
+        def dots(recording: Recording) -> _Cues:
+            found = (self._dot(recording, camera, rig) for camera in recording.cameras if camera in self._cameras)
+            return _Cues(dots=tuple(filter(None, found)))
 
-    def _dot(self, recording: Recording, camera: str) -> Prompt | None:
+        return self._read(recordings, kind, [rig.model_dump(), self._cameras], dots)
+
+    def _dot(self, recording: Recording, camera: str, rig: Rig) -> Prompt | None:
         frames = recording.frames(camera)
         with reading():
             fps = self._dataset.fps or recording.episode.videos[camera].rate()
-        if not (dot := dot_in(frames.pick(first_frames(recording.length, fps)), self._options.rig)):
+        if not (dot := dot_in(frames.pick(first_frames(recording.length, fps)), rig)):
             return None
         height, width = frames.size()
         point = (dot.x + 0.5) / width, (dot.y + 0.5) / height

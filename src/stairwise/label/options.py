@@ -35,7 +35,7 @@ class LabelOptions(Record):
     language: str = "en"
     whisper: str = "openai/whisper-base"
     sam: str = "facebook/sam2.1-hiera-tiny"
-    subset: Annotated[int, Field(ge=1)] = 8
+    subset: Annotated[int, Field(ge=1)] = 6
     exact: bool = False
     detector: Literal["small", "pretrained"] | None = None
     steps: Annotated[int, Field(ge=1)] | None = None

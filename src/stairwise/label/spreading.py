@@ -3,6 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
+
+import numpy as np
 
 from stairwise.console import progress, say, track
 from stairwise.data.labels.folder import LabelFolder, Prompt
@@ -16,6 +19,7 @@ from stairwise.label.recordings import Recording
 from stairwise.label.sam import NATIVE, Sam
 from stairwise.label.teaching import taught_detector
 from stairwise.label.tracking import SIDE, track_objects
+from stairwise.label.vetting import colour_of, odd_ones
 from stairwise.train.cluster import Cluster
 
 
@@ -31,6 +35,7 @@ class Spreader:
         self._recordings, self._folder, self._options, self._cluster = recordings, folder, options, cluster
         self._sam = Sam(options.sam, cluster.device, NATIVE if options.exact else SIDE)
         self.tracked: dict[str, Tracks] = {}
+        self._prompts: dict[str, Sequence[Prompt]] = {}
 
     def objects(self) -> dict[str, list[str]]:
         """Those that were prompted, by camera."""
@@ -50,12 +55,15 @@ class Spreader:
 
                 with recording.attempt():
                     self.tracked[recording.key] = self._follow(recording, prompts[recording.key], tick)
+                    self._prompts[recording.key] = prompts[recording.key]
+        self._vet()
 
     def spread(self, prompts: Mapping[str, Sequence[Prompt]], approved: Container[str]) -> None:
         """Detect whatever SAM did not follow. Where that contradicts a laser's dot, SAM follows the dot after all."""
         objects = self.objects()
         pairs = {(camera, name) for camera, names in objects.items() for name in names}
-        rest = [r for r in self._recordings if not r.broken and pairs - self.tracked.get(r.key, {}).keys()]
+        done = {key: {pair for pair, one in tracks.items() if one.sure.any()} for key, tracks in self.tracked.items()}
+        rest = [r for r in self._recordings if not r.broken and pairs - done.get(r.key, set())]
         detector = rest and taught_detector(self._recordings, self.tracked, self._folder, self._options, self._cluster)
         if not detector:
             return
@@ -79,9 +87,33 @@ class Spreader:
             if recording.key not in self.tracked and not recording.broken and load_tracks(file).keys() - dotted:
                 file.unlink()
 
+    def _vet(self) -> None:
+        """Make unsure each dot's track that looks unlike the others of its name. The detector's then takes its place."""
+        by_name = defaultdict(list)
+        for recording in self._recordings:
+            for dot in (prompt for prompt in self._prompts.get(recording.key, ()) if prompt.glare):
+                pair = dot.camera, dot.object
+                with recording.attempt():
+                    box = self.tracked[recording.key][pair].boxes[dot.frame]
+                    by_name[pair].append((recording, colour_of(recording.frames(dot.camera), dot.frame, box)))
+        for pair, found in by_name.items():
+            recordings, colours = zip(*found, strict=True)
+            for recording in compress(recordings, odd_ones(np.array(colours))):
+                doubt = f"What the laser points at looks unlike {pair[1]} in the other recordings."
+                recording.doubts += [doubt] * (doubt not in recording.doubts)
+                if (sure := self.tracked[recording.key][pair].sure).any():
+                    file = self._folder.tracked(recording.key)
+                    for tracks in (self.tracked[recording.key], stored := load_tracks(file, outlines=True)):
+                        tracks[pair] = replace(tracks[pair], sure=np.zeros_like(sure))
+                    save_tracks(stored, file, self._made_from(recording, self._prompts[recording.key]))
+
+    def _made_from(self, recording: Recording, prompts: Sequence[Prompt]) -> str:
+        settings = self._options.sam, self._options.exact, recording.length
+        return digest([sorted(prompt.model_dump_json() for prompt in prompts), *settings])
+
     def _follow(self, recording: Recording, prompts: Sequence[Prompt], tick: Callable[[float], None]) -> Tracks:
         file, exact = self._folder.tracked(recording.key), self._options.exact
-        made_from = digest([sorted(p.model_dump_json() for p in prompts), self._options.sam, exact, recording.length])
+        made_from = self._made_from(recording, prompts)
         if kept := load_tracks(file, made_from):
             return kept
         tracks: Tracks = {}

@@ -16,7 +16,7 @@ _SPREAD = 0.6
 
 
 class _Context(nn.Module):
-    """What a frozen, pre-trained ResNet makes of each part of an image, at an eighth of its size."""
+    """What a frozen, pre-trained ResNet makes of each part of an image."""
 
     def __init__(self, channels: int, download: bool) -> None:
         super().__init__()
@@ -28,7 +28,9 @@ class _Context(nn.Module):
         self.merge = convolutions(channels, [(channels, 3, 1)])
 
     def forward(self, planes: Tensor) -> Tensor:
-        own = self.backbone
+        # Detail is left to the trained layers, so two thirds of the size, at under half the cost, will do.
+        size = [16 * max(round(side / 24), 1) for side in planes.shape[-2:]]
+        own, planes = self.backbone, F.interpolate(planes, size, mode="bilinear")
         stages = own.model.forward_intermediates(
             planes * own.scale + own.shift, indices=(2, 3), stop_early=True, intermediates_only=True
         )

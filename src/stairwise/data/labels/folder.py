@@ -116,5 +116,6 @@ class LabelFolder:
         return self.path / "detected" / f"{key}.parquet"
 
     def tracks(self, key: str, outlines: bool = False) -> Tracks:
-        """A recording's boxes: SAM's where there are any, and otherwise the detector's."""
-        return load_tracks(self.detected(key)) | load_tracks(self.tracked(key), outlines=outlines)
+        """A recording's boxes: SAM's where it is sure of any, and otherwise the detector's."""
+        tracked = load_tracks(self.tracked(key), outlines=outlines)
+        return tracked | load_tracks(self.detected(key)) | {at: one for at, one in tracked.items() if one.sure.any()}
