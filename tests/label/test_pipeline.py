@@ -160,6 +160,16 @@ def test_dots_are_followed_in_a_subset_and_wherever_the_detector_misses_them(tmp
     assert second.prompted == 4 and "elsewhere than the laser's dot" in second.doubts[1][0]
 
 
+def test_a_dot_on_the_wrong_thing_is_doubted_and_not_trusted(tmp_path, followed):
+    source = videos(tmp_path / "videos", 4, {0: "blue", 1: "blue", 2: "yellow", 3: "blue"})
+    for _ in range(2):
+        result = label(source, tmp_path / "labels", spread=False)
+        assert list(result.doubts) == [2] and "looks unlike" in result.doubts[2][0]
+    folder = LabelFolder(result.folder)
+    assert [folder.tracks(key)[VIDEO, "object"].sure.any() for key in folder.index().recordings] == [1, 1, 0, 1]
+    assert len(followed) == 4
+
+
 def test_a_new_name_takes_the_old_track_away(tmp_path, followed):
     source, folder = videos(tmp_path / "videos", 2, {0: "blue", 1: "yellow"}), LabelFolder(tmp_path / "labels")
     label(source, folder.path, spread=False)

@@ -88,7 +88,7 @@ class Spreader:
                 file.unlink()
 
     def _vet(self) -> None:
-        """Make unsure each dot's track that looks unlike the others of its name. The detector's then takes its place."""
+        """Make unsure each dot's track that looks unlike the others of its name, so that the detector's is used."""
         by_name = defaultdict(list)
         for recording in self._recordings:
             for dot in (prompt for prompt in self._prompts.get(recording.key, ()) if prompt.glare):
