@@ -11,7 +11,7 @@ demo: $(READY)
 	$(BIN)/stairwise demo --out out/demo $(if $(SEED),--seed $(SEED)) $(if $(wildcard out/demo/report.html),--force)
 
 test: $(READY)
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

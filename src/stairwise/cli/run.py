@@ -101,7 +101,8 @@ def command(
         token=token,
         seed=seed,
     )
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGINT, signal.SIGTERM):  # A background job begins with the first ignored.
+        signal.signal(stop, signal.default_int_handler)
     with opening as session:
         if schedule:
             from stairwise.station import serve_station
