@@ -170,6 +170,13 @@ def test_a_dot_on_the_wrong_thing_is_doubted_and_not_trusted(tmp_path, followed)
     assert len(followed) == 4
 
 
+def test_the_dots_of_a_name_that_seldom_shows_one_are_doubted(tmp_path, followed):
+    source = videos(tmp_path / "videos", 5, {0: "blue", 1: "blue", 2: "yellow"})
+    names = {0: "blue", 1: "blue", 2: "yellow", 3: "yellow", 4: "yellow"}
+    doubts = label(source, tmp_path / "labels", names=names, spread=False).doubts
+    assert "may be a glint" in doubts[2][0] and not doubts.keys() & {0, 1}
+
+
 def test_a_new_name_takes_the_old_track_away(tmp_path, followed):
     source, folder = videos(tmp_path / "videos", 2, {0: "blue", 1: "yellow"}), LabelFolder(tmp_path / "labels")
     label(source, folder.path, spread=False)

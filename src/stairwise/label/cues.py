@@ -46,6 +46,8 @@ class CueReader:
         if self._options.rig.threshold == Rig().threshold:
             # Now that a dot is expected, a fainter one will do, as on a white object.
             bare = [recording for recording in recordings if not found.get(recording.key, _Cues()).dots]
+            for recording in bare:
+                recording.faint = True
             found |= self._search(bare, "faint-dots", self._options.rig.model_copy(update={"threshold": _FAINT}))
         for recording in recordings:
             recording.dots = list(found.get(recording.key, _Cues()).dots)

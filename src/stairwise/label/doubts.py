@@ -1,5 +1,6 @@
 """Which recordings a person should look at, and why."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -24,6 +25,16 @@ def track_doubts(recording: Recording, tracks: Tracks, wanted: Mapping[str, Sequ
                 yield f"{name} is never seen{where}."
             elif (unsure := np.count_nonzero(~track.sure)) > _MOST_UNSURE * recording.length:
                 yield f"{name} is unsure{where} in {unsure} of {recording.length} frames."
+
+
+def doubt_unclear_dots(recordings: Sequence[Recording]) -> None:
+    """On an object where a dot hardly shows, such as a white one, what passes for a dot is often a glint."""
+    named = [recording for recording in recordings if recording.target and not recording.broken]
+    counts = Counter(recording.target for recording in named)
+    clear = Counter(recording.target for recording in named if recording.dots and not recording.faint)
+    for recording in named:
+        if recording.dots and 2 * clear[name := recording.target] < counts[name]:
+            recording.doubts.append(f"A dot seldom shows clearly on {name}, so this one may be a glint.")
 
 
 def misses_dot(dot: Prompt, tracks: Tracks) -> bool:

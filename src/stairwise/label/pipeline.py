@@ -13,7 +13,7 @@ from stairwise.errors import InputError
 from stairwise.files import PARTIAL
 from stairwise.jobs import sole_writer
 from stairwise.label.cues import CueReader
-from stairwise.label.doubts import track_doubts
+from stairwise.label.doubts import doubt_unclear_dots, track_doubts
 from stairwise.label.options import UNNAMED, Click, LabelOptions, remember_options, remembered_options
 from stairwise.label.prompts import as_prompt, first_prompts, one_spelling
 from stairwise.label.recordings import Recording, numbered, read_recordings
@@ -77,6 +77,7 @@ def label(
             settings = settings.model_copy(update={"laser": True})
         has_targets = cues.find_names(recordings, corrections.names, laser)
         remember_options(folder, settings)
+        doubt_unclear_dots(recordings)
         prompts = first_prompts(recordings, corrections.prompts, settings.subset)
         kind = "pretrained" if is_pretrained(settings.detector, dataset) else "small"
         spreader = Spreader(recordings, folder, settings.model_copy(update={"detector": kind}), cluster)

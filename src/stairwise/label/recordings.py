@@ -23,6 +23,7 @@ class Recording:
     Attributes:
         target: the name of the object that it is about, once that is known.
         dots: where a laser points, as prompts whose object has no name yet.
+        faint: the dots were found only on a second, less strict search.
         broken: it cannot be read, and `doubts` says why.
     """
 
@@ -33,6 +34,7 @@ class Recording:
     task: str = ""
     target: str = ""
     dots: list[Prompt] = field(default_factory=list)
+    faint: bool = False
     doubts: list[str] = field(default_factory=list)
     broken: bool = False
 
