@@ -22,6 +22,7 @@ from stairwise.label.detector import load_detector
 from stairwise.label.options import Click, LabelOptions
 from stairwise.label.pipeline import label
 from stairwise.train import TrainOptions, train
+from tests import umi
 from tests.helpers import CAMERA, stairwise, write_dataset
 
 SIZE, SIDE, LENGTH = (64, 96), 14, 8
@@ -183,6 +184,19 @@ def test_a_new_name_takes_the_old_track_away(tmp_path, followed):
     result = label(folder.path, names={0: "blue"}, spread=False)
     assert [list(folder.tracks(key)) for key in folder.index().recordings] == [[(VIDEO, "blue")], []]
     assert "no name" in result.doubts[1][0]
+
+
+def test_a_umi_session_gets_boxes_for_each_of_its_poses(tmp_path, monkeypatch):
+    box = np.float32([0.1, 0.2, 0.3, 0.4, 0.2, 0.3])
+
+    def still(sam, frames, length, *_):
+        return {"cup": Track(np.tile(box, (length, 1)), np.ones(length, bool))}
+
+    monkeypatch.setattr(spreading, "track_objects", still)
+    umi.write_session(tmp_path, 1)
+    assert not label(tmp_path, clicks=[Click("cup", point=(9, 9))]).doubts
+    columns = open_dataset(tmp_path).episodes[0].columns()
+    np.testing.assert_array_equal(columns["boxes.camera0_rgb"], np.tile(box, (len(columns["action"]), 1)))
 
 
 def test_a_look_at_a_dataset_with_no_laser_changes_nothing_for_later_clicks(tmp_path, followed):

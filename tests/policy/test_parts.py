@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import timm
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -103,3 +104,10 @@ def test_a_halved_unet_gives_nearly_the_same_answer():
     exact = unet(chunks, condition)
     unet.halve()
     assert 0 < (unet(chunks, condition).float() - exact).abs().mean() < 0.03 * exact.std()
+
+
+def test_a_pretrained_detector_keeps_its_backbone_and_reloads_with_it(tmp_path):
+    options = TrainOptions("objects", "small", steps=2, detector="pretrained", device="cpu")
+    train(toy.squares(tmp_path / "data", 2, named=True), tmp_path / "out", options)
+    stem = load_policy(tmp_path / "out", device="cpu").model.detector.context.backbone.model.conv1.weight
+    assert torch.equal(stem, timm.create_model("resnet18.a1_in1k", pretrained=True).conv1.weight)

@@ -105,7 +105,7 @@ class CueReader:
 
     def _dot(self, recording: Recording, camera: str, rig: Rig) -> Prompt | None:
         frames = recording.frames(camera)
-        with reading():
+        with reading(frames.file):
             fps = self._dataset.fps or recording.episode.videos[camera].rate()
         if not (dot := dot_in(frames.pick(first_frames(recording.length, fps)), rig)):
             return None
@@ -116,8 +116,8 @@ class CueReader:
         )
 
     def _hear(self, recording: Recording) -> _Cues:
-        with reading():
-            sound = read_sound(Video(recording.frames(recording.cameras[0]).file))
+        with reading(file := recording.frames(recording.cameras[0]).file):
+            sound = read_sound(Video(file))
         return _Cues(heard=None if sound is None else self._listener.hear(sound, self._options.objects))
 
     @cached_property

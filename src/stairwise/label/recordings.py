@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class Recording:
             yield
         except Unreadable as error:
             self.broken = True
-            self.doubts.append(f"It cannot be read: {str(error).rstrip('.')}.")
+            self.doubts.append(f"It cannot be read ({str(error).rstrip('.')}).")
 
 
 class Unreadable(InputError):
@@ -60,11 +61,13 @@ class Unreadable(InputError):
 
 
 @contextmanager
-def reading() -> Iterator[None]:
+def reading(file: Path) -> Iterator[None]:
     try:
         yield
+    except Unreadable:
+        raise
     except (InputError, OSError) as error:
-        raise Unreadable(getattr(error, "strerror", None) or error) from None
+        raise Unreadable(f"{file.name}: {getattr(error, 'strerror', None) or error}") from None
 
 
 class GuardedFrames(Frames):
@@ -75,11 +78,11 @@ class GuardedFrames(Frames):
         self._frames = frames
 
     def count(self) -> int:
-        with reading():
+        with reading(self.file):
             return self._frames.count()
 
     def read(self, start: int, stop: int, size: Size | None = None) -> Iterator[np.ndarray]:
-        with reading():
+        with reading(self.file):
             yield from self._frames.read(start, stop, size)
 
     def size(self) -> Size:
@@ -115,7 +118,7 @@ def _read(dataset: Dataset, episode: Episode) -> Recording:
     own_file = dataset.format in OWN_FILES
     title = episode.file.name if own_file else f"episode {episode.number}"
     recording = Recording(digest([title, episode.number]), episode, title)
-    with recording.attempt(), reading():
+    with recording.attempt(), reading(episode.file):
         columns = {} if own_file else episode.columns()
         recording.key = content_key(dataset, episode, columns)
         recording.task, recording.target = first_text(columns, TASK), first_text(columns, TARGET)
