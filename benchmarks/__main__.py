@@ -18,6 +18,7 @@ ROWS = {
     "infer": policies.infer,
     "latency": policies.latency,
     "train": policies.train_to_success,
+    "train-pixels": lambda: policies.train_to_success("train-pixels", "bc", 2500),
     "closed-loop": policies.closed_loop,
     "pusht": policies.pusht,
     "label": tracking.label,

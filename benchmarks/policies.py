@@ -1,4 +1,4 @@
-"""Rows `infer`, `latency`, `train`, `closed-loop` and `pusht`."""
+"""Rows `infer`, `latency`, `train`, `train-pixels`, `closed-loop` and `pusht`."""
 
 import os
 import statistics
@@ -18,7 +18,7 @@ from stairwise.sim import TabletopEnv, collect, draw_factors
 from stairwise.train import TrainOptions, train
 from stairwise.train.presets import PRESETS
 
-STEPS, SUCCESS, EPISODES = 2500, 0.9, 50
+SUCCESS, EPISODES = 0.9, 50
 PUBLISHED_PUSHT = 0.955
 
 
@@ -59,10 +59,11 @@ def latency():
     }
 
 
-def train_to_success():
-    """Seconds to the success that `STEPS` of ours reach, or to 90% if that is less.
+def train_to_success(title="train", preset="objects", steps=500):
+    """Seconds to the success that `steps` of ours reach, or to 90% if that is less.
 
-    The task is pick-place with the object in six regions. Both sides see pixels and state, and no boxes.
+    The task is pick-place with the object in six regions. At test, both sides see only pixels and state. `objects`,
+    which `train` picks for this dataset, also learns from its boxes; `bc` and the peers do not.
     """
     with tempfile.TemporaryDirectory() as name:
         folder, space = Path(name), draw_factors("pick-place", 6, seed=21, names=["object_position"])
@@ -70,7 +71,7 @@ def train_to_success():
         dataset = collect(make_plan(space, "stair", 120), folder / "data", seed=21)
         os.environ["STAIRWISE_CACHE"] = str(folder / "cache")
         began = time.perf_counter()
-        train(dataset, folder / "ours", TrainOptions("bc", "small", steps=STEPS, seed=1, device="cpu"))
+        train(dataset, folder / "ours", TrainOptions(preset, "small", steps=steps, seed=1, device="cpu"))
         seconds = time.perf_counter() - began
         success = statistics.fmean(trial.success for trial in evaluate(folder / "ours", space, EPISODES).trials)
         print(f"Ours: {success:.0%} after {seconds:.0f} s", file=sys.stderr)
@@ -81,8 +82,8 @@ def train_to_success():
             for kind in ("act", "diffusion")
         }
     best = min(peers.values(), key=lambda peer: (not peer["reached"], peer["seconds"], -peer["success"]))
-    details = {"lower_bound": not best["reached"], "success": success, "steps": STEPS, "peers": peers}
-    return row("train", seconds, best["seconds"], "s", 5, lower_is_better=True, **details)
+    details = {"lower_bound": not best["reached"], "success": success, "steps": steps, "peers": peers}
+    return row(title, seconds, best["seconds"], "s", 5, lower_is_better=True, **details)
 
 
 def closed_loop():
