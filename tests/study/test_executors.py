@@ -1,8 +1,10 @@
 import json
 import signal
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -12,6 +14,7 @@ from hypothesis import strategies as st
 
 from stairwise.errors import InputError
 from stairwise.jobs import is_finished, sole_writer
+from stairwise.study import on_ray
 from stairwise.study.executors import pending, run_jobs
 from tests.study.toy_jobs import Idle, Toy, started, starts, until
 
@@ -128,3 +131,48 @@ def test_bad_arguments_are_refused(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="is a file"):
         run_jobs([Toy("a")], tmp_path / "file")
+
+
+def test_on_a_loopback_ray(tmp_path, monkeypatch):
+    """One test, since starting Ray is what takes the time."""
+    before = set(psutil.Process().children(recursive=True))
+    with on_ray.local_ray(2) as address:
+        order = [Toy("first", (Toy("shared", gpu=True),)), Toy("last", (Toy("shared", gpu=True),))]
+        assert run_jobs(order, tmp_path / "order", workers=1, ray=address) == {}
+        assert started(tmp_path / "order") == ["shared", "first", "last"]
+        assert order[1].output(tmp_path / "order") == "last(shared())"
+        assert all(start["seen"] == ALONE for start in starts(tmp_path / "order"))
+
+        bystander = Toy("bystander", mishaps=("unlucky/output",))
+        unlucky, bad = Toy("unlucky", mishaps=("kill parent",)), Toy("bad", mishaps=("raise",))
+        child = Toy("child", (bad,))
+        failures = run_jobs([bystander, unlucky, child], tmp_path, ray=address)
+        assert list(failures) == [bad, child] and failures[bad].startswith("ZeroDivisionError: no luck")
+        assert sorted(started(tmp_path)) == ["bad", "bystander", "unlucky", "unlucky"]
+        assert {job: row["tries"] for job, row in times(tmp_path).items()} == {"toy unlucky": 2, "toy bystander": 1}
+
+        # A probe that is never written looks to a node like one on another machine's disk.
+        monkeypatch.setattr(on_ray, "write_text", lambda path, text: None)
+        monkeypatch.setattr(on_ray, "PROBE_SECONDS", 0)
+        with pytest.raises(InputError, match=r"cannot be seen from the Ray nodes at 127\.0\.0\.1"):
+            run_jobs([bad], tmp_path, ray=address)
+        with pytest.raises(InputError, match="already running"):
+            run_jobs([bad], tmp_path, ray="local")
+
+        hosts, commands = set(), []
+        for process in set(psutil.Process().children(recursive=True)) - before:
+            with suppress(psutil.NoSuchProcess):
+                commands += process.cmdline()[:3]
+                hosts |= {end.ip for link in process.net_connections() for end in (link.laddr, link.raddr) if end}
+        assert {host.removeprefix("::ffff:") for host in hosts} - {"::1"} == {"127.0.0.1"}
+        assert any(part.endswith("raylet") for part in commands)
+        assert not any(part.endswith("dashboard.py") for part in commands)
+    assert not list(tmp_path.glob(".probe-*"))
+
+
+def test_a_wrong_ray_address_is_refused_at_once(tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        for address, cause in {f"127.0.0.1:{deaf.getsockname()[1]}": "refused", "6379": "HOST:PORT"}.items():
+            with pytest.raises(InputError, match=f"Cannot use Ray at .*{cause}"):
+                run_jobs([Toy("a")], tmp_path, ray=address)

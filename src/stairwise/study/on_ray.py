@@ -63,7 +63,7 @@ def local_ray(cpus: int, gpus: int = 0) -> Iterator[str]:
             patch.object(node.Node, "start_api_server"),
         ):
             # A stated count is not detected. On finding a TPU, Ray would ask Google's metadata service about it.
-            none = {name: 0 for name in accelerators.get_all_accelerator_resource_names() if name != "GPU"}
+            none = {name: 0.0 for name in accelerators.get_all_accelerator_resource_names() if name != "GPU"}
             try:
                 ray.init(
                     "local",
