@@ -15,7 +15,7 @@ def command(
     out: Annotated[Path, typer.Option(help="Dataset folder to write.")],
     size: Annotated[int, typer.Option(help="Image height in pixels, and the width too unless --width is given.")] = 84,
     width: Annotated[int | None, typer.Option(help="Image width in pixels.")] = None,
-    cameras: Annotated[str, typer.Option(help="Any of front, side and wrist, with commas.")] = "front,side",
+    cameras: Annotated[str, typer.Option(help="Any of front, side, wrist and hand, with commas.")] = "front,side",
     control: Annotated[str, typer.Option(help="end-effector, joints or pose.")] = "end-effector",
     seed: Seed = 0,
     force: Force = False,

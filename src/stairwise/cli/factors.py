@@ -10,10 +10,10 @@ app = typer.Typer()
 
 @app.command("factors")
 def command(
-    task: Annotated[str | None, typer.Argument(help="A simulator task: pick-place, door-open or press.")] = None,
+    task: Annotated[str | None, typer.Argument(help="A simulator task, such as pick-place, press or dispose.")] = None,
     values: Annotated[int, typer.Option(min=1, max=1000, help="Values to draw for each factor.")] = 6,
     factors: Annotated[
-        str | None, typer.Option(help="Factors to vary, with commas, or 'all'. Default: the paper's five.")
+        str | None, typer.Option(help="Factors to vary, with commas, or 'all'. Default: the task's usual ones.")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="File to write. By default it is printed.")] = None,
     seed: Seed = 0,

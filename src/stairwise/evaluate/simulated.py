@@ -5,6 +5,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from stairwise.analysis.trials import Clip, Results, Trial
-from stairwise.data.keys import STATE, TASK, goal_key, short_name
+from stairwise.data.keys import STATE, TASK, box_key, goal_key, short_name
 from stairwise.design import FactorSpace, Setup
 from stairwise.errors import InputError, listing
 from stairwise.evaluate.players import Player, play, player_for, start_numbers
@@ -21,10 +22,11 @@ from stairwise.policy.description import Description
 from stairwise.policy.interface import Guidance, Observation, Policy
 from stairwise.sim.arm import FPS
 from stairwise.sim.collect import task_of
-from stairwise.sim.control import CONTROLS, Control
+from stairwise.sim.control import Control
 from stairwise.sim.env import Rig, TabletopEnv, shared_env
 from stairwise.sim.expert import Expert
 from stairwise.sim.scene import CAMERAS
+from stairwise.sim.tasks import TASKS
 
 _CLIPS = 3
 _CLIP_SIZE = (160, 160)
@@ -40,20 +42,30 @@ class _Start:
         return env.reset(seed=self.number, options={"setup": self.setup, "target": self.target})[0]
 
 
+@dataclass(frozen=True)
+class _Telling:
+    """What observations hold beyond the usual: goal images, a task in other words, the target's true box."""
+
+    goal: bool
+    task: str | None
+    oracle: bool
+
+
 class _Arena:
     """An episode whose observations also say what to do: the task, the target and, if asked for, goal images."""
 
-    def __init__(self, env: TabletopEnv, start: _Start, makes_goal: bool, task: str | None) -> None:
-        self.env, self.advance, goals = env, env.advance, {}
-        if makes_goal:
+    def __init__(self, env: TabletopEnv, start: _Start, telling: _Telling) -> None:
+        self.env, self.advance, self._oracle, goals = env, env.advance, telling.oracle, {}
+        if telling.goal:
             Expert(env).solves(start.setup, start.number, start.target)
             finished = env.observe()
             goals = {goal_key(key): finished[key] for key in env.cameras}
         start.begin(env)
-        self._told = env.instructions() | goals | ({TASK: task} if task else {})
+        self._told = env.instructions() | goals | ({TASK: telling.task} if telling.task else {})
 
     def observe(self) -> Observation:
-        return self.env.observe() | self._told
+        boxes = {box_key(key): box for key, box in self.env.target_boxes().items()} if self._oracle else {}
+        return self.env.observe() | self._told | boxes
 
 
 class _ExpertPlayer(Player):
@@ -73,6 +85,8 @@ def evaluate(
     name: str | None = None,
     device: str | None = None,
     workers: int | None = None,
+    setups: Sequence[Setup] = (),
+    oracle: bool = False,
 ) -> Results:
     """Run a policy from `episodes` starts, which depend on `space` and `seed` alone.
 
@@ -81,6 +95,8 @@ def evaluate(
             `deploy.policies.open_policy` makes such an object of a server or a LeRobot checkpoint.
         guidance: overrides the target, the task text and the goal images that the simulator would choose.
         name: in the trials. By default it is the folder's.
+        setups: to go round in order, in place of random combinations.
+        oracle: give the policy the simulator's own box of the target, which no real robot has.
     """
     task_of(space)
     guidance = guidance or Guidance()
@@ -89,14 +105,12 @@ def evaluate(
     described = player.description
     rig = _rig_for(described.given(guidance), space.task) if described else Rig(space.task)
     numbers = start_numbers(episodes, seed)
-    starts = [
-        _Start(n, setup, guidance.target)
-        for n, setup in zip(numbers, space.sample(episodes, f"trials {seed}"), strict=True)
-    ]
+    scenes = cycle(setups or space.sample(episodes, f"trials {seed}"))
+    starts = [_Start(number, setup, guidance.target) for number, setup in zip(numbers, scenes, strict=False)]
     makes_goal = not guidance.goal and (described.needs_goal if described else isinstance(policy, Policy))
     trials: list[Trial] = []
     clips: list[Clip] = []
-    played = play(partial(_play, player, rig, makes_goal, guidance.task), player, starts, workers)
+    played = play(partial(_play, player, rig, _Telling(makes_goal, guidance.task, oracle)), player, starts, workers)
     for start, (trial, actions) in zip(starts, played, strict=True):
         trials.append(trial)
         if sum(clip.success == trial.success for clip in clips) < _CLIPS:
@@ -110,11 +124,11 @@ def _rig_for(policy: Description, task: str) -> Rig:
         return Rig(task)
     cameras = tuple(map(short_name, policy.cameras))
     height, width = policy.observation[policy.cameras[0]].shape[:2] if cameras else _CLIP_SIZE
-    for name, control in CONTROLS.items():
+    for name, control in TASKS[task].controls.items():
         if _fits(policy, control) and set(cameras) <= set(CAMERAS):
             return Rig(task, (height, width), cameras, name)
     actions = listing(policy.card.signature.actions, 7) if policy.card else f"{policy.action_dim or 'some'} numbers"
-    ours = " or ".join(f"({', '.join(control.action_names)})" for control in CONTROLS.values())
+    ours = " or ".join(f"({', '.join(control.action_names)})" for control in TASKS[task].controls.values())
     raise InputError(
         f"This policy is for another robot than the simulator's: its actions are {actions} and it needs "
         f"{listing(policy.observation)}. The simulator takes {ours}, and has the cameras {listing(CAMERAS)}. "
@@ -132,11 +146,9 @@ def _fits(policy: Description, control: Control) -> bool:
     return policy.action_dim in (None, len(control.action_names)) and vectors in states
 
 
-def _play(
-    player: Player, rig: Rig, makes_goal: bool, task: str | None, starts: list[_Start]
-) -> list[tuple[Trial, list[np.ndarray]]]:
+def _play(player: Player, rig: Rig, telling: _Telling, starts: list[_Start]) -> list[tuple[Trial, list[np.ndarray]]]:
     envs = [shared_env(rig, slot) for slot in range(len(starts))]
-    arenas = [_Arena(env, start, makes_goal, task) for env, start in zip(envs, starts, strict=True)]
+    arenas = [_Arena(env, start, telling) for env, start in zip(envs, starts, strict=True)]
     policies, act = player.policies(arenas, [start.number for start in starts])
     actions = roll_out(policies, arenas, act)
     trials = [

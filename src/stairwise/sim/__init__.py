@@ -12,6 +12,7 @@ if sys.platform == "linux":
 
 import gymnasium
 
+from stairwise.sim.catalogue import ROOMS, SETS, classes_of, group_of
 from stairwise.sim.collect import collect
 from stairwise.sim.env import TabletopEnv
 from stairwise.sim.expert import Expert, draw_factors
@@ -20,4 +21,4 @@ from stairwise.sim.tasks import TASKS
 for _name, _task in TASKS.items():
     gymnasium.register(f"Stairwise/{_task.__name__}-v0", "stairwise.sim.env:TabletopEnv", kwargs={"task": _name})
 
-__all__ = ["TASKS", "Expert", "TabletopEnv", "collect", "draw_factors"]
+__all__ = ["ROOMS", "SETS", "TASKS", "Expert", "TabletopEnv", "classes_of", "collect", "draw_factors", "group_of"]

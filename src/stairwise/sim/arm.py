@@ -15,6 +15,8 @@ _UPPER_ARM = math.hypot(0.05, 0.25)
 _ELBOW_OFFSET = math.atan2(0.05, 0.25)
 _FOREARM = 0.25
 _HAND = 0.159
+_STILL = 0.03
+"""Metres a second."""
 
 
 def joints_for(position: Sequence[float] | np.ndarray, yaw: float) -> list[float]:
@@ -69,6 +71,12 @@ class World:
         """The gap between the fingers, from 0 (shut) to 1 (wide)."""
         return float(self.data.qpos[6] + self.data.qpos[7]) / MAX_OPENING
 
+    @property
+    def tilt(self) -> float:
+        """How far the gripper leans from the vertical towards +y, in radians."""
+        _, y, z = self.data.site("tool").xmat[::3]
+        return math.atan2(-y, -z)
+
     def step(self, joints: Sequence[float] | np.ndarray, opening: float, substeps: int | None = None) -> None:
         """Servo towards joint angles and a finger opening, by default for one control period."""
         self.data.ctrl[:6] = joints
@@ -80,8 +88,23 @@ class World:
     def position(self, body: str) -> np.ndarray:
         return self.data.body(body).xpos
 
+    def up(self, body: str) -> np.ndarray:
+        """The way that a body's top points."""
+        return self.data.body(body).xmat[2::3]
+
     def fingers_on(self, body: str) -> int:
         """How many fingers touch a body."""
-        pairs = self.data.contact.geom
-        touching = pairs[:, ::-1][self.model.geom_bodyid[pairs] == self.model.body(body).id].tolist()
+        touching = self._geoms_on(body)
         return sum(finger in touching for finger in self._fingers)
+
+    def touches(self, body: str, other: str) -> bool:
+        return self.model.body(other).id in self.model.geom_bodyid[self._geoms_on(body)]
+
+    def rests_on(self, body: str, support: str) -> bool:
+        """Whether a free body lies still on another, with no finger on it."""
+        speed = np.linalg.norm(self.data.qvel[self.model.body(body).dofadr[0] :][:3])
+        return bool(speed < _STILL) and self.touches(body, support) and not self.fingers_on(body)
+
+    def _geoms_on(self, body: str) -> list[int]:
+        pairs = self.data.contact.geom
+        return list(pairs[:, ::-1][self.model.geom_bodyid[pairs] == self.model.body(body).id].tolist())

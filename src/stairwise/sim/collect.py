@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -22,12 +23,11 @@ from stairwise.parallel import in_processes
 from stairwise.sim.arm import FPS
 from stairwise.sim.env import Rig, shared_env
 from stairwise.sim.expert import Expert
+from stairwise.sim.scene import DISTRACTORS
 from stairwise.sim.tasks import TASKS, Task
 
-NOISE = 0.25
-"""Deviation of the push added to each executed move, in full steps. The clean action is what is recorded."""
-
 _ATTEMPTS = 20
+_MAX_STRIDE = 100
 
 
 def task_of(space: FactorSpace) -> type[Task]:
@@ -39,7 +39,8 @@ def task_of(space: FactorSpace) -> type[Task]:
         )
     for factor in space.factors:
         for value in factor.values:
-            TASKS[space.task].check({factor.name: value})
+            setup = {factor.name: value}
+            TASKS[space.task].variant(setup).check(setup)
     return TASKS[space.task]
 
 
@@ -51,24 +52,43 @@ def collect(
     size: int | tuple[int, int] = 84,
     cameras: Sequence[str] = ("front", "side"),
     control: str = "end-effector",
+    stride: int = 1,
+    label_distractors: bool = False,
     workers: int | None = None,
     force: bool = False,
 ) -> Path:
-    """Write the plan's demonstrations as a LeRobot v3.0 dataset, with setups and boxes. Resumes if cut short."""
+    """Write the plan's demonstrations as a LeRobot v3.0 dataset, with setups and boxes. Resumes if cut short.
+
+    Args:
+        stride: keep, and render, only every so many frames. Such data is for a detector, not for a policy.
+        label_distractors: add boxes for "distractor 1" to "distractor 4".
+    """
+    if not 1 <= stride <= _MAX_STRIDE:
+        raise InputError(f"The stride must be from 1 to {_MAX_STRIDE}, not {stride}.")
     task, out = task_of(plan.space), Path(out)
     rig = Rig(plan.space.task, (size, size) if isinstance(size, int) else size, tuple(cameras), control)
     env = shared_env(rig)
-    names = {ACTION: env.control.action_names, STATE: env.control.state_names}
-    names |= {boxes_key(key): column_names(task.objects) for key in env.cameras}
-    header = Header(FPS, dict.fromkeys(env.cameras, rig.size), names, SIMULATED_ROBOT)
     setups = plan.episode_setups()
-    with output_folder(out, ["collect", plan.steps, rig, seed], marker=INFO, force=force):
+    objects = task.variant(setups[0]).labelled(setups) + (DISTRACTORS if label_distractors else ())
+    job = _Job(rig, seed, stride, objects)
+    names = {ACTION: env.control.action_names, STATE: env.control.state_names}
+    names |= {boxes_key(key): column_names(objects) for key in env.cameras}
+    header = Header(FPS / stride, dict.fromkeys(env.cameras, rig.size), names, SIMULATED_ROBOT)
+    with output_folder(out, ["collect", plan.steps, job], marker=INFO, force=force):
         writer = Writer(out, header)
         todo = list(enumerate(setups))[writer.count :]
-        recordings = track(in_processes(partial(_record, rig, seed), todo, workers), "Collecting", len(todo))
+        recordings = track(in_processes(partial(_record, job), todo, workers), "Collecting", len(todo))
         writer.extend(recording.episode(out) for recording in recordings)
         writer.finish()
     return out
+
+
+@dataclass(frozen=True)
+class _Job:
+    rig: Rig
+    seed: int
+    stride: int
+    objects: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -82,12 +102,12 @@ class _Recording:
         return Episode(self.number, len(self.columns[ACTION]), path, self.columns.copy, videos)
 
 
-def _record(rig: Rig, seed: int, numbered: tuple[int, Setup]) -> _Recording:
+def _record(job: _Job, numbered: tuple[int, Setup]) -> _Recording:
     """One successful demonstration. A failed attempt is thrown away and made again from another start."""
     number, setup = numbered
-    env = shared_env(rig)
+    env = shared_env(job.rig)
     for attempt in range(_ATTEMPTS):
-        rows = list(_attempt(rig, setup, np.random.default_rng([seed, number, attempt])))
+        rows = list(_attempt(job, setup, np.random.default_rng([job.seed, number, attempt])))
         if env.stages[-1]:
             columns = {key: np.stack([row[key] for row in rows]) for key in rows[0]}
             columns |= {key: np.full(len(rows), text, object) for key, text in env.instructions().items()}
@@ -96,14 +116,14 @@ def _record(rig: Rig, seed: int, numbered: tuple[int, Setup]) -> _Recording:
     raise InputError(f"The expert failed {_ATTEMPTS} times in the setup {dict(setup)}. Take it out of the plan.")
 
 
-def _attempt(rig: Rig, setup: Setup, rng: np.random.Generator) -> Iterator[Columns]:
-    env = shared_env(rig)
+def _attempt(job: _Job, setup: Setup, rng: np.random.Generator) -> Iterator[Columns]:
+    env = shared_env(job.rig)
     expert = Expert(env)
-    observation, _ = env.reset(seed=int(rng.integers(2**62)), options={"setup": setup})
-    while True:
-        boxes = {boxes_key(key): found.ravel() for key, found in env.labels()["boxes"].items()}
-        yield observation | boxes | {ACTION: expert.action()}
-        # The pushes lead the arm off the expert's path, so the data also shows how to get back.
-        if any(env.advance(expert.action(np.append(rng.normal(0, NOISE, 3), 0)))):
+    first, _ = env.reset(seed=int(rng.integers(2**62)), options={"setup": setup})
+    for step in count():
+        if step % job.stride == 0:
+            boxes = {boxes_key(key): found.ravel() for key, found in env.labels(job.objects)["boxes"].items()}
+            yield (env.observe() if step else first) | boxes | {ACTION: expert.action()}
+        # The pushes lead the arm off the expert's path, and the clean action is recorded: it shows how to get back.
+        if any(env.advance(expert.pushed_action(rng))):
             return
-        observation = env.observe()

@@ -1,5 +1,6 @@
 """The ways to drive the arm: what an action and the robot's state mean."""
 
+import math
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -10,6 +11,10 @@ from stairwise.sim.arm import JOINTS, World, joints_for, joints_for_pose
 MAX_STEP = 0.03
 """Metres that the tool moves along an axis for a full-scale action."""
 
+MAX_TURN = 0.26
+"""Radians that the tool tilts for a full-scale action."""
+
+_TILTS = (-0.3, 1.75)
 _WORKSPACE = np.array([[0.1, -0.4, -0.06], [0.5, 0.4, 0.35]])
 
 
@@ -29,14 +34,14 @@ class Control(ABC):
 
     @abstractmethod
     def action_for(self, world: World, move: np.ndarray, yaw: float) -> np.ndarray:
-        """The action that carries out an end-effector move (dx, dy, dz, gripper)."""
+        """The action that carries out an end-effector move: (dx, dy, dz, gripper) or (dx, dy, dz, dtilt, gripper)."""
 
 
 class EndEffector(Control):
     """Moves of the tool, which points down, in units of `MAX_STEP`."""
 
-    action_names = ("dx", "dy", "dz", "gripper")
-    state_names = ("x", "y", "z", "gripper")
+    action_names: tuple[str, ...] = ("dx", "dy", "dz", "gripper")
+    state_names: tuple[str, ...] = ("x", "y", "z", "gripper")
     low = np.array([-1, -1, -1, 0], np.float32)
     high = np.ones(4, np.float32)
 
@@ -44,10 +49,25 @@ class EndEffector(Control):
         return np.array([*world.tool.tolist(), world.opening], np.float32)
 
     def joint_targets(self, world: World, action: np.ndarray, yaw: float) -> list[float]:
-        return joints_for((world.tool + MAX_STEP * action[:3]).clip(*_WORKSPACE).tolist(), yaw)
+        return joints_for(_position_after(world, action).tolist(), yaw)
 
     def action_for(self, world: World, move: np.ndarray, yaw: float) -> np.ndarray:
         return move.astype(np.float32)
+
+
+class Tilting(EndEffector):
+    """Moves of the tool, and turns about the x axis through it in units of `MAX_TURN`."""
+
+    action_names = ("dx", "dy", "dz", "dtilt", "gripper")
+    state_names = ("x", "y", "z", "tilt", "gripper")
+    low = np.array([-1, -1, -1, -1, 0], np.float32)
+    high = np.ones(5, np.float32)
+
+    def state(self, world: World) -> np.ndarray:
+        return np.insert(super().state(world), 3, world.tilt)
+
+    def joint_targets(self, world: World, action: np.ndarray, yaw: float) -> list[float]:
+        return joints_for_pose(_position_after(world, action), _rotation_after(world, action, yaw))
 
 
 class Joints(Control):
@@ -64,7 +84,8 @@ class Joints(Control):
         return list(action[:6])
 
     def action_for(self, world: World, move: np.ndarray, yaw: float) -> np.ndarray:
-        return np.array([*EndEffector().joint_targets(world, move, yaw), move[3]], np.float32)
+        control = Tilting() if _tilts(move) else EndEffector()
+        return np.array([*control.joint_targets(world, move, yaw), move[-1]], np.float32)
 
 
 class Pose(Control):
@@ -81,8 +102,26 @@ class Pose(Control):
         return joints_for_pose(action[:3], rotation_of(action))
 
     def action_for(self, world: World, move: np.ndarray, yaw: float) -> np.ndarray:
-        position, cos, sin = (world.tool + MAX_STEP * move[:3]).clip(*_WORKSPACE), np.cos(yaw), np.sin(yaw)
-        return np.array([*position, 0, -sin, cos, 0, cos, sin, move[3]], np.float32)
+        rows = _rotation_after(world, move, yaw)[:2]
+        return np.array([*_position_after(world, move), *rows.ravel(), move[-1]], np.float32)
 
 
 CONTROLS: dict[str, Control] = {"end-effector": EndEffector(), "joints": Joints(), "pose": Pose()}
+TILTING_CONTROLS = CONTROLS | {"end-effector": Tilting()}
+
+
+def _tilts(move: np.ndarray) -> bool:
+    return len(move) == len(Tilting.action_names)
+
+
+def _position_after(world: World, move: np.ndarray) -> np.ndarray:
+    return (world.tool + MAX_STEP * move[:3]).clip(*_WORKSPACE)
+
+
+def _rotation_after(world: World, move: np.ndarray, yaw: float) -> np.ndarray:
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    down = np.array([[0, -sin, cos], [0, cos, sin], [-1, 0, 0]])
+    if not _tilts(move):
+        return down
+    tilt = np.clip(world.tilt + MAX_TURN * move[3], *_TILTS)
+    return np.array([[1, 0, 0], [0, math.cos(tilt), math.sin(tilt)], [0, -math.sin(tilt), math.cos(tilt)]]) @ down

@@ -9,18 +9,17 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from stairwise.data.boxes import boxes_of_masks
+from stairwise.data.boxes import FIELDS, boxes_of_masks, is_seen
 from stairwise.data.keys import STATE, TARGET, TASK, image_key
 from stairwise.design import Setup
 from stairwise.errors import InputError, choose
 from stairwise.sim.arm import FPS, World
-from stairwise.sim.control import CONTROLS
 from stairwise.sim.render import Renderer
+from stairwise.sim.rooms import furnished
 from stairwise.sim.scene import CAMERAS, build_model
 from stairwise.sim.tasks import TASKS
 
 MAX_SIZE = 4096
-_HOME = np.array([0.24, 0.0, 0.19])
 
 Observation = dict[str, Any]
 
@@ -52,7 +51,7 @@ class TabletopEnv(gymnasium.Env[Observation, np.ndarray]):
         render_size: tuple[int, int] = (480, 640),
     ) -> None:
         self.task_type = choose(TASKS, task, "simulator task")
-        self.control = choose(CONTROLS, control, "control")
+        self.control = choose(self.task_type.controls, control, "control")
         self.cameras = {choose({c: image_key(c) for c in CAMERAS}, name, "camera"): name for name in cameras}
         height, width = (size, size) if isinstance(size, int) else size
         if not 16 <= min(height, width) <= max(height, width) <= MAX_SIZE:
@@ -60,6 +59,7 @@ class TabletopEnv(gymnasium.Env[Observation, np.ndarray]):
         self.render_mode, self._render_size, self._labels = render_mode, render_size, labels
         self._renderer = Renderer(height, width) if cameras else None
         self._viewer: Renderer | None = None
+        self._corner = (width, height) * 2
         self.action_space = spaces.Box(self.control.low, self.control.high)
         views = {key: spaces.Box(0, 255, (height, width, 3), np.uint8) for key in self.cameras}
         self.observation_space = spaces.Dict({STATE: spaces.Box(-4, 4, (len(self.control.state_names),)), **views})
@@ -68,10 +68,11 @@ class TabletopEnv(gymnasium.Env[Observation, np.ndarray]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        self.setup: Setup = (options or {}).get("setup", {})
-        self.task = self.task_type(self.setup, self.np_random, (options or {}).get("target"))
-        start = _HOME + self.np_random.uniform(-0.02, 0.02, 3)
-        self.world = World(build_model(self.task, self.setup), start, self.task.yaw)
+        setup, target = (options or {}).get("setup", {}), (options or {}).get("target")
+        self.task = self.task_type.variant(setup, target)(setup, self.np_random, target)
+        self.setup: Setup = furnished(setup)
+        start = self.task.home + self.np_random.uniform(-self.task.home_spread, self.task.home_spread, 3)
+        self.world = World(build_model(self.task, self.setup, self.np_random), start, self.task.yaw)
         self.steps = 0
         self.stages = tuple(False for _ in self.task.stages(self.world))
         if self._renderer:
@@ -106,11 +107,23 @@ class TabletopEnv(gymnasium.Env[Observation, np.ndarray]):
         """What an operator would tell the robot."""
         return {TASK: self.task.instruction} | ({TARGET: self.task.target} if self.task.target else {})
 
-    def labels(self) -> dict[str, dict[str, np.ndarray]]:
-        """The simulator's truth for training: `masks` and `boxes` by camera key, with a row an object."""
-        renderer, objects = self._renderer, self.task.objects
+    def labels(self, objects: Sequence[str] | None = None) -> dict[str, dict[str, np.ndarray]]:
+        """The simulator's truth for training: `masks` and `boxes` by camera key, with a row an object.
+
+        Args:
+            objects: by default this episode's, `task.objects`. One that is not in the scene is unseen.
+        """
+        renderer, objects = self._renderer, self.task.objects if objects is None else objects
         masks = {key: renderer.masks(self.world, name, objects) for key, name in self.cameras.items() if renderer}
-        return {"masks": masks, "boxes": {key: boxes_of_masks(mask) for key, mask in masks.items()}}
+        return {"masks": masks, "boxes": {key: _boxes(mask) for key, mask in masks.items()}}
+
+    def target_boxes(self) -> dict[str, tuple[float, ...] | None]:
+        """The target's (left, top, right, bottom) in pixels by camera key, or None where it is out of sight."""
+        boxes = self.labels([self.task.target or self.task.objects[0]])["boxes"]
+        return {
+            key: tuple((box[:4] * self._corner).round().tolist()) if is_seen(box) else None
+            for key, (box,) in boxes.items()
+        }
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -128,6 +141,13 @@ class TabletopEnv(gymnasium.Env[Observation, np.ndarray]):
     def _info(self) -> dict[str, Any]:
         info: dict[str, Any] = {"is_success": self.stages[-1], "stages": self.stages, **self.instructions()}
         return info | self.labels() if self._labels else info
+
+
+def _boxes(masks: np.ndarray) -> np.ndarray:
+    """Most of a catalogue is not in the scene, so only the masks that show something are measured."""
+    boxes, seen = np.zeros((len(masks), len(FIELDS)), np.float32), masks.any((1, 2))
+    boxes[seen] = boxes_of_masks(masks[seen])
+    return boxes
 
 
 @dataclass(frozen=True)

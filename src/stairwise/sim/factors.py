@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from numpy.random import Generator
 
 from stairwise.design import Setup
 from stairwise.errors import InputError, choose
+from stairwise.sim.catalogue import LOOK_ALIKES, ROOMS, SETS
 from stairwise.sim.props import COLOURS, CONTAINERS, SHAPES
 from stairwise.sim.textures import KINDS
+
+
+def _no_draw(rng: Generator) -> str:
+    raise InputError("This factor has no way to draw values. Give it `draw` or `choices`.")
 
 
 @dataclass(frozen=True)
@@ -20,13 +25,15 @@ class SimFactor:
         default: the value when a setup does not name the factor.
         pattern: a regular expression that valid names match; its groups are the value's parameters.
         form: the pattern in words.
+        draw: makes up a value. A factor with only a few values to train on lists them as `choices` instead.
     """
 
     default: str
     pattern: str
     form: str
-    draw: Callable[[Generator], str]
+    draw: Callable[[Generator], str] = _no_draw
     physical: bool = False
+    choices: tuple[str, ...] = ()
 
 
 def _textures(default: str) -> SimFactor:
@@ -58,7 +65,11 @@ FACTORS = {
     "object_texture": _textures("cloth-4"),
     "table_texture": _textures("wood-0"),
     "camera_pose": _numbered("view", "centred"),
-    "distractors": _numbered("clutter", "none"),
+    "distractors": replace(
+        _numbered("clutter", "none"),
+        pattern=r"none|clutter-(\d{1,9})(?:x([1-4]))?",
+        form="none, or a number, as in clutter-7, perhaps with a count from 1 to 4, as in clutter-7x4",
+    ),
     "object_type": SimFactor(
         "cube-40mm",
         rf"({'|'.join(SHAPES)})-(3\d|4[0-6])mm",
@@ -81,9 +92,15 @@ FACTORS = {
         physical=True,
     ),
     "lighting": _numbered("light", "neutral"),
+    "room": replace(_numbered("room", "plain"), choices=ROOMS["training"]),
+    "target_object": SimFactor(
+        "any", "any|([a-z]+(?: [a-z]+)+)", "any, or a class, as in red can", physical=True, choices=SETS["training"]
+    ),
+    "look_alikes": SimFactor("mixed", f"({'|'.join(LOOK_ALIKES)})", ", ".join(LOOK_ALIKES), choices=LOOK_ALIKES),
 }
 
 PAPER_FACTORS = ("object_position", "object_texture", "table_texture", "camera_pose", "distractors")
+NAMING_FACTORS = ("target_object", "room", "look_alikes")
 
 
 def parameters(setup: Setup, factor: str) -> tuple[str, ...]:

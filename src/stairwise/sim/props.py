@@ -65,10 +65,18 @@ def add_object(spec: mujoco.MjSpec, name: str, shape: str, width: float, at: Seq
     return half_height
 
 
-def add_container(spec: mujoco.MjSpec, name: str, kind: str, rgb: Sequence[float], at: Sequence[float]) -> None:
-    walls, height, lean = CONTAINERS[kind]
+def add_container(
+    spec: mujoco.MjSpec,
+    name: str,
+    form: tuple[int, float, float],
+    rgb: Sequence[float],
+    at: Sequence[float],
+    radius: float = CONTAINER_RADIUS,
+) -> None:
+    """Fix a container to the table. Its `form` is like those of `CONTAINERS`."""
+    walls, height, lean = form
     body = spec.worldbody.add_body(name=name, pos=at)
-    radius, shaded = CONTAINER_RADIUS, [*np.multiply(rgb, 0.85), 1]
+    shaded = [*np.multiply(rgb, 0.85), 1]
     if walls == 4:
         add_geom(spec, body, "fixed", size=[radius, radius, 0.003], rgba=shaded)
     else:
@@ -90,9 +98,9 @@ _CLUTTER: dict[str, list[tuple[Any, tuple[float, float, float], float]]] = {
 """Each distractor's parts as (primitive, size, height of centre), in units of its scale."""
 
 
-def add_distractor(spec: mujoco.MjSpec, rng: Generator, scale: float, at: Sequence[float]) -> None:
+def add_distractor(spec: mujoco.MjSpec, name: str, rng: Generator, scale: float, at: Sequence[float]) -> None:
     """Fix a household thing about `scale` metres across to the table."""
-    body = spec.worldbody.add_body(pos=at, quat=turn(rng.uniform(0, 2 * math.pi)))
+    body = spec.worldbody.add_body(name=name, pos=at, quat=turn(rng.uniform(0, 2 * math.pi)))
     for primitive, size, height in _CLUTTER[rng.choice(list(_CLUTTER))]:
         rgba = [*colour(rng, saturation=(0.2, 0.9), value=(0.4, 0.95)), 1]
         add_geom(

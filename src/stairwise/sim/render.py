@@ -101,8 +101,7 @@ class Renderer:
         self._scene.flags[_SHAPE_FLAGS] = 0
         model = world.model
         owner = model.geom_bodyid.copy()
-        gripper = model.body("gripper").id
-        owner[model.body_parentid[owner] == gripper] = gripper
+        owner[[model.geom(f"{side} finger").id for side in ("left", "right")]] = model.body("gripper").id
         # The background counts as the world's, and a body that this episode lacks has the id -1.
         ids = [mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, name) for name in bodies]
         return np.append(0, owner)[geoms] == np.array(ids)[:, None, None]

@@ -9,26 +9,31 @@ from numpy.random import Generator
 from stairwise.design import Setup
 from stairwise.sim.factors import parameters
 from stairwise.sim.props import add_distractor
+from stairwise.sim.rooms import decorate
 from stairwise.sim.tasks import Task
 
 FIXED_CAMERAS = {"front": (0.86, -0.12, 0.5), "side": (0.4, 0.56, 0.56)}
-CAMERAS = (*FIXED_CAMERAS, "wrist")
+CAMERAS = (*FIXED_CAMERAS, "wrist", "hand")
+DISTRACTORS = tuple(f"distractor {number}" for number in range(1, 5))
 
 _LOOK_AT = np.array([0.27, -0.02, 0.07])
 _FIELD_OF_VIEW = 48
 _CAMERA_SHIFT = 0.05
-_DISTRACTORS = 3
+_USUAL_DISTRACTORS = 3
 _TABLE = np.array([[0.13, -0.38], [0.58, 0.38]])
 
 
-def build_model(task: Task, setup: Setup) -> mujoco.MjModel:
-    """The model of one episode. Its textures are blank; the renderer paints them."""
+def build_model(task: Task, setup: Setup, start: Generator) -> mujoco.MjModel:
+    """The model of one episode, with `start` for what is drawn anew in each. The renderer paints its textures."""
     spec = empty_scene()
     spec.body("table").pos[2] = task.table_height
     task.build(spec)
     _add_cameras(spec, _generator(setup, "camera_pose"))
     if rng := _generator(setup, "distractors"):
-        _add_distractors(spec, rng, task)
+        _, *count = parameters(setup, "distractors")
+        _add_distractors(spec, rng, task, int(*count or [_USUAL_DISTRACTORS]), start if count else None)
+    if rng := _generator(setup, "room"):
+        decorate(spec, rng)
     if rng := _generator(setup, "lighting"):
         lamp = spec.light("lamp")
         lamp.dir = [*rng.uniform(-0.9, 0.9, 2), -1]
@@ -59,14 +64,19 @@ def _add_cameras(spec: mujoco.MjSpec, rng: Generator | None) -> None:
         spec.worldbody.add_camera(name=name, pos=position + shift[:3], quat=quaternion + shift[3:], fovy=_FIELD_OF_VIEW)
 
 
-def _add_distractors(spec: mujoco.MjSpec, rng: Generator, task: Task) -> None:
-    """Put each one at its own spot on the table or, if the task needs that room, at the nearest free one."""
+def _add_distractors(spec: mujoco.MjSpec, rng: Generator, task: Task, count: int, start: Generator | None) -> None:
+    """Put each one at its own spot on the table or, if the task needs that room, at the nearest free one.
+
+    With `start`, each takes any free spot instead.
+    """
     taken = task.room_needed()
-    for own in rng.spawn(_DISTRACTORS):
+    for name, own in zip(DISTRACTORS, rng.spawn(count), strict=False):
         scale = 0.1 * own.uniform(0.3, 0.8)
         spots = own.uniform(_TABLE[0], _TABLE[1], (256, 2))
         spots = spots[np.argsort(np.linalg.norm(spots - spots[0], axis=1))]
+        if start:
+            spots = start.uniform(_TABLE[0], _TABLE[1], spots.shape)
         free = np.all([np.linalg.norm(spots - at, axis=1) > radius + 0.7 * scale for at, radius in taken], axis=0)
         spot = spots[free.argmax()]
-        add_distractor(spec, own, scale, [*spot, task.table_height])
+        add_distractor(spec, name, own, scale, [*spot, task.table_height])
         taken.append((spot, 0.7 * scale))

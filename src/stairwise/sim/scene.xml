@@ -76,6 +76,7 @@
                 <geom name="palm" pos="0.03 0 0" size="0.018 0.048 0.014" contype="1"/>
                 <site name="tool" pos="0.094 0 0" group="5"/>
                 <camera name="wrist" pos="0.02 0 0.06" xyaxes="0 -1 0 0.42 0 0.91" fovy="80"/>
+                <camera name="hand" pos="0.036 0 0.028" xyaxes="0 -1 0 -0.292 0 0.956" fovy="100"/>
                 <body name="left finger" pos="0.076 0.004 0" gravcomp="1">
                   <joint name="left finger" class="finger" axis="0 1 0"/>
                   <geom name="left finger" class="finger"/>

@@ -1,10 +1,20 @@
 """The simulator's tasks, by name."""
 
 from stairwise.sim.tasks.base import Task
+from stairwise.sim.tasks.dispose import Dispose
 from stairwise.sim.tasks.door_open import DoorOpen
+from stairwise.sim.tasks.fetch import Fetch
 from stairwise.sim.tasks.pick_place import PickPlace
+from stairwise.sim.tasks.pour import Pour
 from stairwise.sim.tasks.press import Press
 
-TASKS: dict[str, type[Task]] = {"pick-place": PickPlace, "door-open": DoorOpen, "press": Press}
+TASKS: dict[str, type[Task]] = {
+    "pick-place": PickPlace,
+    "door-open": DoorOpen,
+    "press": Press,
+    "dispose": Dispose,
+    "fetch": Fetch,
+    "pour": Pour,
+}
 
 __all__ = ["TASKS", "Task"]

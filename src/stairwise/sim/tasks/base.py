@@ -1,6 +1,7 @@
-"""What a task provides, and the moves that scripted experts share."""
+"""What a task provides."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 
 import mujoco
 import numpy as np
@@ -9,10 +10,8 @@ from numpy.random import Generator
 from stairwise.design import Setup
 from stairwise.errors import InputError, choose, listing
 from stairwise.sim.arm import World
-from stairwise.sim.control import MAX_STEP
-from stairwise.sim.factors import PAPER_FACTORS, parameters
-
-OPEN, SHUT = 1.0, 0.0
+from stairwise.sim.control import CONTROLS, Control
+from stairwise.sim.factors import FACTORS, PAPER_FACTORS, SimFactor, parameters
 
 
 class Task(ABC):
@@ -21,7 +20,9 @@ class Task(ABC):
     Attributes:
         objects: the bodies that get masks and boxes, by name.
         targets: those of the objects that an episode may be about, and `target` this episode's.
-        factors: the factors that apply.
+        factors: the factors that apply. `draw_factors` varies `default_factors` unless it is told otherwise.
+        optional_factors: those that apply too, but are no part of "all" because they replace others.
+        home: where the tool starts, give or take `home_spread` along each axis.
         yaw: the gripper's turn about the vertical. At 0 the fingers close along y.
         table_height: of the surface, above the arm's base.
         offset: the xy shift that `object_position` asks for.
@@ -31,6 +32,11 @@ class Task(ABC):
     objects: tuple[str, ...]
     targets: tuple[str, ...] = ()
     factors: tuple[str, ...] = (*PAPER_FACTORS, "table_height", "lighting")
+    default_factors: tuple[str, ...] = PAPER_FACTORS
+    optional_factors: tuple[str, ...] = ("room",)
+    controls: Mapping[str, Control] = CONTROLS
+    home: tuple[float, ...] = (0.24, 0.0, 0.19)
+    home_spread = 0.02
     max_steps = 80
     yaw = 0.0
 
@@ -47,9 +53,25 @@ class Task(ABC):
     def check(cls, setup: Setup) -> None:
         """Refuse factors and values that this task does not have."""
         for factor in setup:
-            if factor not in cls.factors:
-                raise InputError(f"This task has no factor {factor!r}. Its factors are: {listing(cls.factors)}.")
+            cls.factor(factor)
             parameters(setup, factor)
+
+    @classmethod
+    def factor(cls, name: str) -> SimFactor:
+        known = (*cls.factors, *cls.optional_factors)
+        if name not in known:
+            raise InputError(f"This task has no factor {name!r}. Its factors are: {listing(known, 30)}.")
+        return FACTORS[name]
+
+    @classmethod
+    def variant(cls, setup: Setup, target: str | None = None) -> type["Task"]:
+        """The class that plays an episode of this setup."""
+        return cls
+
+    @classmethod
+    def labelled(cls, setups: Sequence[Setup]) -> tuple[str, ...]:
+        """The objects that get box columns in a dataset of these setups."""
+        return cls.objects
 
     @abstractmethod
     def build(self, spec: mujoco.MjSpec) -> None:
@@ -65,23 +87,4 @@ class Task(ABC):
 
     @abstractmethod
     def expert(self, world: World) -> np.ndarray:
-        """The scripted move (dx, dy, dz, gripper). It has no memory, so it recovers from any push."""
-
-
-def move(offset: np.ndarray, gripper: float) -> np.ndarray:
-    """A move along `offset` that slows as it arrives."""
-    step = 0.8 * offset / MAX_STEP
-    return np.append(step / max(1.0, float(np.abs(step).max())), gripper)
-
-
-def from_above(offset: np.ndarray, clearance: float) -> np.ndarray:
-    """The offset to head along so as to come down on a goal through a funnel, `clearance` high at its rim."""
-    aside = float(np.hypot(*offset[:2]))
-    return offset + np.array([0, 0, min(max(2 * (aside - 0.008), 0), clearance)])
-
-
-def grasp(world: World, point: np.ndarray) -> np.ndarray:
-    """Come down on a point with open fingers, and close them there."""
-    offset = point - world.tool
-    arrived = np.hypot(*offset[:2]) < 0.014 and abs(offset[2]) < 0.012
-    return move(from_above(offset, 0.09), SHUT if arrived else OPEN)
+        """The scripted move as an end-effector action. It has no memory, so it recovers from any push."""

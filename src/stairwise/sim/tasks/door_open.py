@@ -9,7 +9,8 @@ from numpy.random import Generator
 from stairwise.design import Setup
 from stairwise.sim.arm import World
 from stairwise.sim.props import Geom, add_geom
-from stairwise.sim.tasks.base import SHUT, Task, grasp, move
+from stairwise.sim.tasks.base import Task
+from stairwise.sim.tasks.moves import SHUT, grasp, move
 
 _HINGE_CENTRE = np.array([0.385, 0.13])
 _WIDTH, _DEPTH, _HEIGHT = 0.15, 0.1, 0.085

@@ -7,8 +7,9 @@ from numpy.random import Generator
 from stairwise.design import Setup
 from stairwise.sim.arm import World
 from stairwise.sim.factors import parameters
-from stairwise.sim.props import COLOURS, CONTAINER_RADIUS, add_container, add_object
-from stairwise.sim.tasks.base import OPEN, SHUT, Task, from_above, grasp, move
+from stairwise.sim.props import COLOURS, CONTAINER_RADIUS, CONTAINERS, add_container, add_object
+from stairwise.sim.tasks.base import Task
+from stairwise.sim.tasks.moves import carry_and_release, grasp
 
 _OBJECT_CENTRE = np.array([0.28, 0.08])
 _CONTAINER_CENTRE = np.array([0.28, -0.2])
@@ -34,7 +35,8 @@ class PickPlace(Task):
     def build(self, spec: mujoco.MjSpec) -> None:
         width, at = int(self._millimetres) / 1000, [*self._start, self.table_height]
         self._rest = self.table_height + add_object(spec, "object", self._shape, width, at, self._start_yaw)
-        add_container(spec, "container", self._container, COLOURS[self._colour], [*self._goal, self.table_height])
+        at = [*self._goal, self.table_height]
+        add_container(spec, "container", CONTAINERS[self._container], COLOURS[self._colour], at)
 
     def room_needed(self) -> list[tuple[np.ndarray, float]]:
         return [(self._start, 0.06), (self._goal, 0.09)]
@@ -47,13 +49,5 @@ class PickPlace(Task):
         return bool(reached), bool(fingers == 2 and height > 0.03), bool(inside and height < 0.012 and not fingers)
 
     def expert(self, world: World) -> np.ndarray:
-        thing = world.position("object")
-        to_goal = np.append(self._goal, self.table_height + _RELEASE_HEIGHT) - thing
-        if np.hypot(*to_goal[:2]) < 0.022 and to_goal[2] > -0.025:
-            return move(np.zeros(3), OPEN)
-        if world.fingers_on("object") < 2:
-            return grasp(world, thing)
-        heading = from_above(to_goal, _CARRY_HEIGHT - _RELEASE_HEIGHT)
-        # Rise before travelling, so as to clear whatever stands in between.
-        heading[:2] *= np.clip(1.1 - heading[2] / 0.08, 0.02, 1) ** 2
-        return move(heading, SHUT)
+        goal, pick = np.append(self._goal, self.table_height + _RELEASE_HEIGHT), grasp(world, world.position("object"))
+        return carry_and_release(world, "object", goal, pick, _CARRY_HEIGHT - _RELEASE_HEIGHT)
