@@ -11,7 +11,7 @@ from stairwise.errors import listing
 
 app = typer.Typer()
 
-_PRESETS = "bc, objects, diffusion, gc-diffusion, bbox-dp, keypoint-dp or text-dp."
+_PRESETS = "bc, objects, diffusion, gc-diffusion, bbox-dp, keypoint-dp, text-dp or transmask."
 
 
 @app.command("train")
@@ -23,7 +23,7 @@ def command(
     steps: Annotated[int | None, Option(help="Length of the run in steps.")] = None,
     minutes: Annotated[float | None, Option(help="Length of the run in minutes, a detector's included.")] = None,
     mask: Annotated[bool, Option("--mask", help="Add TransMASK, with softmax rows.")] = False,
-    mask_rows: Annotated[str | None, Option(help="Add TransMASK, with softmax or sparsemax rows.")] = None,
+    mask_rows: Annotated[str | None, Option(help="Add TransMASK, with softmax, sparsemax or lean rows.")] = None,
     cameras: Annotated[str | None, Option(help="Cameras to use, with commas, or none. Default: all.")] = None,
     state: Annotated[str | None, Option(help="Columns that make up the state, with commas, or none.")] = None,
     rename: Rename = None,
@@ -38,6 +38,9 @@ def command(
     head: Annotated[str | None, Option(help="regression or diffusion, in place of the preset's.")] = None,
     crops: Annotated[bool, Option("--crops", help="Add small pictures of the detected objects.")] = False,
     detector: Annotated[str | None, Option(help="small or pretrained. Default: pretrained for real images.")] = None,
+    detector_steps: Annotated[int | None, Option(help="Length of the detector's training.")] = None,
+    detector_from: Annotated[Path | None, Option(help="A checkpoint whose detector is used as it is.")] = None,
+    pixels: Annotated[int | None, Option(help="Shrink images until their longer side is at most this.")] = None,
     history: Annotated[int | None, Option(help="Observations that the policy sees.")] = None,
     horizon: Annotated[int | None, Option(help="Actions that it predicts.")] = None,
     execute: Annotated[int | None, Option(help="Actions that it carries out before it looks again.")] = None,
@@ -72,6 +75,9 @@ def command(
         head=head,
         crops=crops,
         detector=detector,
+        detector_steps=detector_steps,
+        detector_from=detector_from,
+        pixels=pixels,
         history=history,
         horizon=horizon,
         execute=execute,

@@ -1,5 +1,7 @@
 """A small real-time detector that finds one of each named object."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -96,6 +98,15 @@ class HeatmapDetector(nn.Module):
         seen = (confidence > _CONFIDENT) & (boxes[..., 2] > boxes[..., 0])
         boxes, confidence = (boxes / scale).clamp(0, 1) * seen[..., None], confidence.where(seen, chances[..., -1])
         return boxes.unflatten(0, images.shape[:-3]), confidence.unflatten(0, images.shape[:-3])
+
+    @torch.no_grad()
+    def take_from(self, other: "HeatmapDetector", places: Sequence[int | None]) -> None:
+        """Become `other`, with each object at its place there. An object that has none is never seen."""
+        weights, rows = other.state_dict(), [place or 0 for place in places]
+        for key in ("out.weight", "out.bias"):
+            weights[key] = weights[key].unflatten(0, (-1, 7))[rows].flatten(0, 1)
+        weights["unseen"] = weights["unseen"][rows] + torch.tensor([[1e4 * (place is None)] for place in places])
+        self.load_state_dict(weights)
 
     def _maps(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Logits (n, objects, cells + 1), offsets (n, objects, cells, 6), cell centres, and cells an image."""

@@ -87,6 +87,33 @@ class BoxInput(VectorInput):
         return torch.cat([own[..., : self.each].flatten(2), between.flatten(2)], -1)
 
 
+class EdgeInput(VectorInput):
+    """The four edges of each object's box in each camera, and zeros where it is unseen."""
+
+    def __init__(self, signature: Signature) -> None:
+        views = map(short_name, signature.cameras)
+        super().__init__("boxes", [f"{name} box in {v}" for v in views for name in signature.roles() for _ in range(4)])
+
+    def raw(self, batch: Batch) -> Tensor:
+        return batch["boxes"][..., :4].flatten(2)
+
+
+class FrozenInput(Input):
+    """What a frozen encoder made of each camera's image."""
+
+    def __init__(self, signature: Signature, features: int, width: int | None) -> None:
+        super().__init__()
+        self.standardise, self.cameras = Standardise(len(signature.cameras) * features), len(signature.cameras)
+        self.narrow = nn.Linear(features, width) if width else nn.Identity()
+        self.names = [f"{short_name(camera)} image" for camera in signature.cameras for _ in range(width or features)]
+
+    def calibrate(self, batch: Batch) -> None:
+        self.standardise.fit(batch["features"])
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.narrow(self.standardise(batch["features"]).unflatten(2, (self.cameras, -1))).flatten(2)
+
+
 class CropInput(Input):
     """A small picture of each object, which shows what its box cannot, such as which way it points."""
 
@@ -114,6 +141,8 @@ class ImageInput(Input):
         self.film = nn.Linear(text_features, 2 * channels) if text_features else None
         self.keypoints = Keypoints(channels) if vision.keypoints or text_features else None
         each = (0 if vision.keypoints else self.backbone.features) + (self.keypoints.features if self.keypoints else 0)
+        self.narrow = nn.Linear(each, vision.width) if vision.width else nn.Identity()
+        each = vision.width or each
         kinds = ["image", "marked image"] if vision.mark else ["image"]
         self.names = [f"{short_name(c)} {kind}" for kind in kinds for c in signature.cameras for _ in range(each)]
 
@@ -136,7 +165,7 @@ class ImageInput(Input):
         features = ([] if self.vision.keypoints else [pooled.float()]) + (
             [self.keypoints(maps)] if self.keypoints else []
         )
-        return torch.cat(features, -1).reshape(*images.shape[:2], -1)
+        return self.narrow(torch.cat(features, -1)).reshape(*images.shape[:2], -1)
 
 
 def _coordinates(images: Tensor) -> Tensor:

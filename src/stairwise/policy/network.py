@@ -5,10 +5,9 @@ import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
-from stairwise.data.keys import short_name
 from stairwise.policy.actions import ActionCodec
 from stairwise.policy.heads import make_head
-from stairwise.policy.inputs import BoxInput, CropInput, ImageInput, Input, StateInput, VectorInput
+from stairwise.policy.inputs import BoxInput, CropInput, EdgeInput, FrozenInput, ImageInput, Input, StateInput
 from stairwise.policy.layers import Batch
 from stairwise.policy.mask import TransMask
 from stairwise.policy.spec import Architecture, Signature
@@ -29,18 +28,19 @@ class Network(nn.Module):
         super().__init__()
         self.state = StateInput(signature) if architecture.state and signature.state else None
         self.senses: dict[str, Input] = {}
-        if architecture.boxes:
+        if architecture.boxes == "edges":
+            self.senses["boxes"] = EdgeInput(signature)
+        elif architecture.boxes:
             self.senses["boxes"] = BoxInput(signature, edges=architecture.boxes == "box")
         if architecture.crops:
             self.senses["crops"] = CropInput(signature)
-        if frozen_features:
-            names = [f"{short_name(camera)} image" for camera in signature.cameras for _ in range(frozen_features)]
-            self.senses["features"] = VectorInput("features", names)
+        if architecture.vision and frozen_features:
+            self.senses["features"] = FrozenInput(signature, frozen_features, architecture.vision.width)
         elif architecture.vision:
             self.senses["images"] = ImageInput(signature, architecture.vision, text_features, download)
         self.inputs = nn.ModuleDict(self.senses)
         self.names = [name for part in self._parts() for name in part.names]
-        self.mask = TransMask(len(self.names), architecture.mask) if architecture.mask else None
+        self.mask = TransMask(self.names, architecture.mask) if architecture.mask else None
         self.codec = ActionCodec(signature, architecture.horizon)
         self.head = make_head(len(self.names) * architecture.history, self.codec.shape, architecture.head)
         self._diffusion = architecture.head.diffusion
@@ -56,8 +56,9 @@ class Network(nn.Module):
         return torch.cat([batch["state"][..., :0], *(part(batch).float() for part in self.senses.values())], -1)
 
     def forward(self, batch: Batch) -> Tensor:
-        """The imitation loss."""
-        return self.head.loss(self._features(batch), self.codec.encode(batch["actions"], batch["state"][:, -1]), batch)
+        """The imitation loss, with any price that the mask pays for its features."""
+        loss = self.head.loss(self._features(batch), self.codec.encode(batch["actions"], batch["state"][:, -1]), batch)
+        return loss + self.mask.price() if self.mask else loss
 
     def predict(self, batch: Batch) -> Tensor:
         """(batch, horizon, action_dim), in the dataset's units. The batch must have `sampling_noise`."""

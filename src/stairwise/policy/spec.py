@@ -6,6 +6,8 @@ from pydantic import PositiveInt
 
 from stairwise.stored import Record
 
+MaskRows = Literal["softmax", "sparsemax", "lean"]
+
 
 class Signature(Record):
     """What a policy reads and writes.
@@ -63,6 +65,7 @@ class Vision(Record):
         encoder: "small", or a timm model's name.
         pretrained: otherwise a timm ResNet starts from scratch, with GroupNorm and swish.
         frozen: its features are computed once and standardised, and it is not trained.
+        width: if set, a linear layer brings each camera's features to this many.
         keypoints: pool with a spatial softmax, and not as the model itself does.
         goal: stack a goal image and two coordinate channels on each frame.
         mark: also encode each frame with the target marked on it.
@@ -72,6 +75,7 @@ class Vision(Record):
     encoder: str = "small"
     pretrained: bool = False
     frozen: bool = False
+    width: PositiveInt | None = None
     keypoints: bool = True
     goal: bool = False
     mark: Literal["box", "point"] | None = None
@@ -114,7 +118,8 @@ class Architecture(Record):
         horizon: actions predicted.
         execute: how many of those `act` returns.
         state: whether the robot's state is an input.
-        boxes: whether the numbers of the detected boxes, or only of their centroids, are an input.
+        boxes: whether the numbers of the detected boxes, or only of their centroids, are an input. Both come with the
+            offsets between objects; "edges" is each box's four edges and no more.
         crops: whether small pictures of what is in the boxes are an input.
         pretrained_detector: whether the detector stands on a frozen ImageNet network.
     """
@@ -124,10 +129,10 @@ class Architecture(Record):
     execute: PositiveInt = 1
     state: bool = True
     vision: Vision | None = None
-    boxes: Literal["box", "point"] | None = None
+    boxes: Literal["box", "point", "edges"] | None = None
     crops: bool = False
     pretrained_detector: bool = False
-    mask: Literal["softmax", "sparsemax"] | None = None
+    mask: MaskRows | None = None
     head: Head = Head()
 
     @property

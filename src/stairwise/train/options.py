@@ -4,12 +4,14 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import get_args
 
 from stairwise.data.sources import Source
 from stairwise.errors import InputError, choose
+from stairwise.policy.spec import MaskRows
 
 _LIMITS = {"steps": 10**9, "minutes": 10**6, "prior_share": 1, "rate": math.inf, "batch": 10**5}
-_LIMITS |= {"history": 65, "horizon": 513, "execute": 513}
+_LIMITS |= {"history": 65, "horizon": 513, "execute": 513, "detector_steps": 10**9, "pixels": 4097}
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class TrainOptions:
     Attributes:
         policy: a preset's name.
         mask: add TransMASK, with rows of this kind.
-        steps: of the policy's training. A detector gets steps in proportion.
+        steps: of the policy's training. A detector gets steps in proportion, unless `detector_steps` is given.
         minutes: of training, a detector's included.
         cameras: those to use, by key or by short name. Empty means none.
         state: the columns that make up the state. Empty means that the network does not see it.
@@ -32,6 +34,8 @@ class TrainOptions:
         head: "regression" or "diffusion".
         crops: add small pictures of the detected objects.
         detector: "small" or "pretrained". By default it is pre-trained for a real camera's images.
+        detector_from: a checkpoint whose detector is used as it is. The policy can then act on its targets too.
+        pixels: images are shrunk until their longer side is at most this.
         history, horizon, execute: observations seen, actions predicted, and actions carried out.
         compile: by default, long runs on CUDA are compiled.
         skip_broken: drop cameras with no files and broken episodes, instead of stopping.
@@ -54,6 +58,9 @@ class TrainOptions:
     head: str | None = None
     crops: bool = False
     detector: str | None = None
+    detector_steps: int | None = None
+    detector_from: Path | None = None
+    pixels: int | None = None
     history: int | None = None
     horizon: int | None = None
     execute: int | None = None
@@ -66,10 +73,14 @@ class TrainOptions:
     device: str | None = None
 
     def __post_init__(self) -> None:
-        if self.steps is not None and self.minutes is not None:
+        if (self.steps, self.detector_steps) != (None, None) and self.minutes is not None:
             raise InputError("Give the run's length as --steps or as --minutes, not both.")
+        if self.detector_from and (self.detector or self.detector_steps or self.pixels):
+            raise InputError(
+                "--detector-from takes a detector as it is. Leave out --pixels and other --detector options."
+            )
         if self.mask is not None:
-            choose(dict.fromkeys(("softmax", "sparsemax")), self.mask, "kind of mask rows")
+            choose(dict.fromkeys(get_args(MaskRows)), self.mask, "kind of mask rows")
         for name, limit in _LIMITS.items():
             if (value := getattr(self, name)) is not None and not 0 < value < limit:
                 raise InputError(f"--{name.replace('_', '-')} must be above 0 and below {limit:,}, not {value}.")
@@ -77,4 +88,4 @@ class TrainOptions:
     def reshapes(self) -> bool:
         """Whether any option changes the network's shape."""
         parts = (self.mask, self.encoder, self.frozen, self.head, self.crops, self.history, self.horizon, self.execute)
-        return any((*parts, self.detector)) or self.state is not None
+        return any((*parts, self.detector, self.detector_from, self.pixels)) or self.state is not None

@@ -38,13 +38,24 @@ def fit_detector(detector: HeatmapDetector, sample: Sample, stage: Stage) -> flo
 
 
 @torch.no_grad()
-def perceive(model: Model, demos: Demonstrations) -> None:
-    """Add to `demos.observed` what the frozen parts see. A policy learns from that, faults included."""
+def perceive(model: Model, demos: Demonstrations, from_labels: bool = False) -> None:
+    """Add to `demos.observed` what the frozen parts see. A policy learns from that, faults included.
+
+    Args:
+        from_labels: take the dataset's own boxes where it has them, as for a detector that may not know its objects.
+            A marked policy must follow any detector's box, so it always does.
+    """
     if not (demos.footage and (model.detector or model.frozen)):
         return
     model.eval()
+    vision, everything = model.architecture.vision, np.arange(len(demos.actions))
+    true = np.take_along_axis(demos.labels, demos.roles(everything)[:, None, :, None], 2)
+    trusted = is_known(true) & demos.labelled[:, None, None] & (from_labels or bool(vision and vision.mark))
+    if model.detector:
+        demos.observed["boxes"] = true.copy()
     for part in demos.footage.parts():
-        pieces = np.array_split(part.rows, -(-len(part.rows) // _BATCH))
+        needed = part.rows if model.frozen else part.rows[~trusted[part.rows].all((1, 2))]
+        pieces = np.array_split(needed, -(-len(needed) // _BATCH)) if len(needed) else []
         for rows in track(pieces, "Encoding frames", len(pieces)):
             images, roles = (torch.from_numpy(array).to(model.device) for array in (part[rows], demos.roles(rows)))
             with mixed_precision(model.device):
@@ -53,9 +64,5 @@ def perceive(model: Model, demos: Demonstrations) -> None:
                 if key not in demos.observed:
                     demos.observed[key] = np.zeros((len(demos.actions), *values.shape[1:]), np.float32)
                 demos.observed[key][rows] = values.float().cpu().numpy()
-    vision = model.architecture.vision
-    if vision and vision.mark:
-        # A marked policy must follow any detector's box, so it learns from the true ones, with noise added.
-        rows = np.flatnonzero(demos.labelled)
-        true = np.take_along_axis(demos.labels[rows], demos.roles(rows)[:, None, :, None], 2)
-        demos.observed["boxes"][rows] = np.where(is_known(true)[..., None], true, demos.observed["boxes"][rows])
+    if model.detector:
+        demos.observed["boxes"][trusted] = true[trusted]

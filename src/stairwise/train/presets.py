@@ -113,6 +113,16 @@ _INSTRUCTED_FULL = replace(
     detector=_LONG_DETECTOR,
 ).seeing(encoder="vit_small_patch14_dinov2.lvd142m", pretrained=True, keypoints=False)
 
+# TransMASK's features: each body's box, 128 numbers from a ResNet-18 for each camera, and the state.
+_TRANSMASK = replace(_OBJECTS, steps=2000, augmentation=Augmentation(), box_noise=_INSTRUCTED.box_noise).having(
+    boxes="edges",
+    execute=2,
+    vision=Vision(encoder="resnet18.a1_in1k", pretrained=True, frozen=True, width=128, keypoints=False),
+)
+_TRANSMASK_FULL = replace(
+    _TRANSMASK, optimisation=Optimisation(64, 1e-4), steps=50_000, pixels=224, detector=_LONG_DETECTOR
+).seeing(frozen=False)
+
 PRESETS: dict[str, dict[str, Preset]] = {
     "bc": {"small": _BC, "full": _BC_FULL},
     "objects": {"small": _OBJECTS, "full": _OBJECTS_FULL.having(head=Head(width=512, depth=3))},
@@ -127,6 +137,7 @@ PRESETS: dict[str, dict[str, Preset]] = {
         "small": _INSTRUCTED.seeing(mark="point").having(boxes="point"),
         "full": _INSTRUCTED_FULL.seeing(mark="point"),
     },
+    "transmask": {"small": _TRANSMASK, "full": _TRANSMASK_FULL},
     "text-dp": {"small": _INSTRUCTED.seeing(text=_TEXT), "full": _INSTRUCTED_FULL.seeing(text=_TEXT)},
 }
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from stairwise.console import say
 from stairwise.data.dataset import SIMULATED_ROBOT, Dataset
 from stairwise.errors import InputError, choose
-from stairwise.policy.card import Card
+from stairwise.policy.card import Card, read_card
 from stairwise.policy.r3m import read_r3m
 from stairwise.policy.spec import Head
 from stairwise.train.options import TrainOptions
@@ -49,7 +49,12 @@ def choose_recipe(dataset: Dataset, options: TrainOptions, device: torch.device,
         preset = replace(preset, architecture=start.architecture)
     else:
         preset, weights = _with_encoder(_with_parts(preset, options, dataset.fps), options, name)
-        if preset.architecture.needs_boxes:
+        preset = replace(preset, pixels=options.pixels or preset.pixels)
+        if options.detector_from:
+            preset = preset.having(
+                pretrained_detector=read_card(options.detector_from).architecture.pretrained_detector
+            )
+        elif preset.architecture.needs_boxes:
             preset = preset.having(pretrained_detector=is_pretrained(options.detector, dataset))
     settings, vision = preset.optimisation, preset.architecture.vision
     if vision and vision.pretrained:

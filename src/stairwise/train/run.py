@@ -26,7 +26,7 @@ from stairwise.train.demonstrations import Demonstrations
 from stairwise.train.loop import RESUME
 from stairwise.train.options import TrainOptions
 from stairwise.train.recipe import Recipe, choose_recipe
-from stairwise.train.signature import check_fit, continued, signature_of
+from stairwise.train.signature import check_fit, continued, signature_of, with_detector_of
 from stairwise.train.stages import run_stages
 from stairwise.train.validation import Validation, validate
 
@@ -60,7 +60,9 @@ def train(
     settings = replace(options, prior=(), compile=None, device=None)
     content = [[demos.actions.sum(dtype=float), demos.starts[-1], demos.labels.sum(dtype=float)] for demos in corpus]
     job = ["train", settings, model.signature, model.architecture, content]
-    inputs = [dataset.path for dataset in own + prior] + ([options.init] if options.init else [])
+    inputs = [dataset.path for dataset in own + prior] + [
+        path for path in (options.init, options.detector_from) if path
+    ]
     with output_folder(out, job, marker=CARD, force=force, sources=inputs) if cluster.leads else nullcontext():
         cluster.agree(0)
         _announce(recipe, options, corpus[: len(own)], cluster)
@@ -97,10 +99,15 @@ def _model(datasets: Sequence[Dataset], recipe: Recipe, options: TrainOptions) -
         return model
     architecture, weights = recipe.preset.architecture, recipe.encoder_weights
     signature = signature_of(datasets, recipe.preset, options.state, options.target)
+    if lender := options.detector_from and load_model(options.detector_from):
+        signature = with_detector_of(signature, lender.signature, str(options.detector_from))
     text = TextEncoder(architecture.vision.text) if architecture.vision and architecture.vision.text else None
     model = Model(signature, architecture, text, download=weights is None or architecture.pretrained_detector)
     if weights:
         model.load_encoder(weights, str(options.encoder))
+    if lender and lender.detector and model.detector:
+        places = {name: place for place, name in enumerate(lender.signature.objects)}
+        model.detector.take_from(lender.detector, [places.get(name) for name in signature.objects])
     return model
 
 
@@ -121,7 +128,7 @@ def _card(model: Model, own: Sequence[Demonstrations], result: TrainResult) -> C
         signature=model.signature,
         architecture=model.architecture,
         trained_on=Coverage.of_setups(d.dataset.episodes[i].setup for d in own for i in d.training).steps,
-        attention=mask.attention(model.network.names) if mask else {},
+        attention=mask.attention() if mask else {},
         training=asdict(result),
         limits=measure_limits([demos.dataset for demos in own]),
     )

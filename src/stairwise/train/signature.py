@@ -105,6 +105,21 @@ def continued(
     return old.model_copy(update=changed | {"instructions": old.instructions | new.instructions})
 
 
+def with_detector_of(own: Signature, lender: Signature, source: str) -> Signature:
+    """The signature of a policy that borrows `source`'s detector, and with it the image size and the targets."""
+    if not (own.objects and lender.objects):
+        raise InputError(f"{source} has no detector." if own.objects else "This policy has no use for --detector-from.")
+    if unseen := [key for key in own.cameras if key not in (*own.unlabelled, *lender.cameras)]:
+        raise InputError(f"The detector of {source} has never seen {listing(unseen)}. See --rename and --cameras.")
+    if unknown := [name for name in own.objects if name not in (*own.targets, *lender.objects)]:
+        raise InputError(f"The detector of {source} does not know {listing(unknown)}, only {listing(lender.objects)}.")
+    # Only a policy whose episodes name their targets can be told another.
+    more = tuple(name for name in lender.targets if name not in own.objects and any(own.instructions))
+    return own.model_copy(
+        update={"objects": own.objects + more, "targets": own.targets + more, "image_size": lender.image_size}
+    )
+
+
 def check_fit(dataset: Dataset, signature: Signature, source: str) -> None:
     """Refuse a dataset whose actions or state mean something else than `signature`'s, which came from `source`."""
     glance = _Glance(dataset)

@@ -37,14 +37,14 @@ def run_stages(
     for demos in corpus:
         if demos.footage:
             demos.footage.part(0)  # Decoding is not counted as training.
-    if model.detector:
+    if model.detector and not options.detector_from:
         detector, share = preset.detector, 0.3 if model.architecture.needs_pixels else 0.75
-        steps = -(-detector.steps * recipe.steps // preset.steps)
+        steps = options.detector_steps or -(-detector.steps * recipe.steps // preset.steps)
         budget = Budget(seconds=seconds * share) if seconds else Budget(steps)
         spent += train_detector(model, corpus, detector.augmentation, stage("detector", budget, detector.optimisation))
     began = time.monotonic()
     for demos in corpus:
-        perceive(model, demos)
+        perceive(model, demos, from_labels=bool(options.detector_from))
     spent += time.monotonic() - began
     samplers = [PolicySampler(d, d.training_rows, model, preset.augmentation, preset.box_noise) for d in corpus]
     shares = np.append(_by_size(own) * (1 - options.prior_share * bool(prior)), _by_size(prior) * options.prior_share)
