@@ -53,7 +53,9 @@ def show_summary(summary: "Summary", as_json: bool, written: Path | None) -> Non
     from stairwise.analysis.words import scored
 
     rows = [["Policy", "Success (95% interval)", "On unseen combinations", "Score"]]
-    rows += [[name, _rate(p.overall), _rate(p.composed), _score(p.score)] for name, p in summary.policies.items()]
+    rows += [
+        [name, rate_text(p.overall), rate_text(p.composed), _score(p.score)] for name, p in summary.policies.items()
+    ]
     filled = [column for column in zip(*rows, strict=True) if set(column[1:]) != {"-"}]
     lines = table(list(zip(*filled, strict=True)))
     result = summary.as_json()
@@ -69,7 +71,7 @@ def show_summary(summary: "Summary", as_json: bool, written: Path | None) -> Non
     finish([*lines, "", f"Wrote {written}."] if written else lines, result, as_json)
 
 
-def _rate(rate: "Rate | None") -> str:
+def rate_text(rate: "Rate | None") -> str:
     if rate is None or not rate.trials:
         return "-"
     return f"{rate} = {rate.share:.0%} ({rate.interval[0]:.0%} to {rate.interval[1]:.0%})"

@@ -33,7 +33,7 @@ factors:
 """
 
 
-def _lower_keys(content: object) -> object:
+def lower_keys(content: object) -> dict[str, object]:
     if not isinstance(content, dict):
         raise ValueError("expected 'key: value' lines. `stairwise factors` prints an example")
     lowered = {key.lower(): value for key, value in content.items()}
@@ -45,7 +45,7 @@ def _lower_keys(content: object) -> object:
 def _long_form(entry: object) -> object:
     if isinstance(entry, str):
         raise ValueError("put the values in square brackets, such as [wood, marble]")
-    return {"values": entry} if isinstance(entry, list) else _lower_keys(entry)
+    return {"values": entry} if isinstance(entry, list) else lower_keys(entry)
 
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True)]
@@ -74,7 +74,7 @@ class _StepEntry(Record):
 
 class _PlanFile(FactorsFile):
     strategy: Name = "custom"
-    setups: list[Annotated[_StepEntry, BeforeValidator(_lower_keys)]] = Field(default_factory=list)
+    setups: list[Annotated[_StepEntry, BeforeValidator(lower_keys)]] = Field(default_factory=list)
 
 
 def load_factors(path: str | Path) -> FactorSpace:
@@ -144,7 +144,7 @@ class _AsTyped(yaml.CBaseLoader):
 def read_record(schema: type[M], path: Path) -> M:
     content = read_yaml(path)
     try:
-        content = _lower_keys(content)
+        content = lower_keys(content)
     except ValueError as error:
         raise InputError(f"{path}: {error}.") from None
     return validate(schema, content, path)

@@ -1,0 +1,96 @@
+"""Running a study, from its estimate to its report."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from stairwise.analysis.trials import Results, save_results
+from stairwise.console import say
+from stairwise.errors import InputError, listing
+from stairwise.files import write_json
+from stairwise.jobs import output_folder
+from stairwise.parallel import cores
+from stairwise.report.pages import write_page
+from stairwise.study.cells import Cell, Study
+from stairwise.study.executors import pending, run_jobs
+from stairwise.study.grid import load_study
+from stairwise.study.outcome import Outcome, gather
+from stairwise.study.presets import PRESETS
+from stairwise.study.work import TRIALS
+
+REPORT = "report.html"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What is left to do. The hours are rough, and for one core."""
+
+    cells: int
+    jobs: int
+    core_hours: float
+
+    def words(self, workers: int) -> str:
+        hours = self.core_hours / workers
+        length = f"{60 * hours:.0f} minutes" if hours < 1.5 else f"{hours:,.0f} hours"
+        return f"{self.cells:,} cells need {self.jobs:,} more jobs: about {length} on {workers:,} core(s)."
+
+
+class _Incomplete(Exception):
+    """Leaves the folder unfinished, so that the same command tries the failed cells again."""
+
+
+def find_study(source: str | Path, *, full: bool = False, seeds: Sequence[int] = ()) -> Study:
+    """A preset by its name, with the paper's grid if `full`, or the grid in a file."""
+    if preset := PRESETS.get(str(source).lower()) if not Path(source).is_file() else None:
+        study = preset(full)
+    elif not Path(source).exists():
+        raise InputError(f"{source}: is neither a file nor a preset. The presets are {listing(PRESETS)}.")
+    elif full:
+        raise InputError("--full is for presets. In a file, give a policy `size: full`.")
+    else:
+        study = load_study(source)
+    return replace(study, seeds=tuple(dict.fromkeys(seeds or study.seeds)))
+
+
+def cells_of(study: Study) -> list[Cell]:
+    """Seed after seed, so that a study that is cut short has whole seeds. A cell that is listed twice counts once."""
+    cells = (cell for seed in study.seeds for cell in study.cells(seed))
+    return list({(cell.trials, *cell.labels.values()): cell for cell in cells}.values())
+
+
+def estimate(cells: Sequence[Cell], work: Path) -> Estimate:
+    jobs = pending([cell.trials for cell in cells], work)
+    return Estimate(len(cells), len(jobs), sum(job.seconds for job in jobs) / 3600)
+
+
+def run_study(
+    study: Study,
+    out: str | Path,
+    *,
+    work: str | Path | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    force: bool = False,
+) -> Outcome:
+    """Run every cell, and write `trials.csv`, `results.json` and `report.html` in `out`. Resumes if cut short.
+
+    Args:
+        work: where datasets and checkpoints go, by default `out/work`. Studies may share one.
+        ray: the address of a Ray cluster, or "local".
+    """
+    out, cells = Path(out), cells_of(study)
+    work, jobs = Path(work or out / "work"), [cell.trials for cell in cells]
+    with suppress(_Incomplete), output_folder(out, ["study", [job.key for job in jobs]], marker=REPORT, force=force):
+        say(estimate(cells, work).words(workers or cores()))
+        outcome = gather(study, cells, work, run_jobs(jobs, work, workers=workers, ray=ray))
+        save_outcome(outcome, out)
+        if outcome.failures:
+            raise _Incomplete
+    return outcome
+
+
+def save_outcome(outcome: Outcome, out: Path) -> None:
+    save_results(Results(outcome.trials), out / TRIALS)
+    write_json(out / "results.json", outcome.as_json())
+    write_page(out / REPORT, "study.html", outcome=outcome)

@@ -1,0 +1,153 @@
+"""A study's jobs: recording, training and trying.
+
+A job's folder is named by a digest of all that decides its output. So cells that ask for the same dataset or detector
+share it, and nothing else is ever shared.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+from stairwise.analysis import save_results
+from stairwise.design import FactorSpace, Plan, Setup, save_plan
+from stairwise.evaluate.simulated import evaluate
+from stairwise.files import digest
+from stairwise.jobs import output_folder
+from stairwise.sim import collect
+from stairwise.study.costs import recording_seconds, training_seconds, trying_seconds
+
+TRIALS = "trials.csv"
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    """`title` is for people, and has no part in the digest."""
+
+    kind: ClassVar[str]
+    title: str
+
+    @cached_property
+    def key(self) -> str:
+        return digest({name: _essence(value) for name, value in self.settings.items()})
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that differ from their defaults, so that a later release can add more without losing finished work."""
+        return {f.name: getattr(self, f.name) for f in fields(self)[1:] if getattr(self, f.name) != f.default}
+
+    @property
+    def needs(self) -> tuple[Any, ...]:
+        return tuple(value for value in self.settings.values() if isinstance(value, _Job))
+
+    def folder(self, work: Path) -> Path:
+        return work / self.kind / self.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Job) and self.key == other.key
+
+    def __str__(self) -> str:
+        return f"{type(self).__name__} {self.title}"
+
+
+def _essence(setting: object) -> object:
+    if isinstance(setting, Plan):
+        return setting.space.task, [(dict(step.values), step.demos) for step in setting.steps]
+    if isinstance(setting, FactorSpace):
+        return setting.task, [(factor.name, factor.values) for factor in setting.factors]
+    return setting.key if isinstance(setting, _Job) else setting
+
+
+@dataclass(frozen=True, eq=False)
+class Recording(_Job):
+    """A dataset. The settings are those of `collect`."""
+
+    kind = "datasets"
+    plan: Plan
+    seed: int
+    size: int = 84
+    cameras: tuple[str, ...] = ("front", "side")
+    stride: int = 1
+    label_distractors: bool = False
+
+    @property
+    def seconds(self) -> float:
+        return recording_seconds(self.plan.demos, self.stride, len(self.cameras), self.size)
+
+    def run(self, work: Path) -> None:
+        save_plan(self.plan, work / "plans" / f"{self.key}.yaml")
+        collect(out=self.folder(work), workers=1, **self.settings)
+
+
+@dataclass(frozen=True, eq=False)
+class Training(_Job):
+    """A checkpoint. `options` are those of `TrainOptions`, and `detector` is the training that lends one."""
+
+    kind = "checkpoints"
+    data: Recording
+    options: Mapping[str, Any] = field(default_factory=dict)
+    init: "Training | None" = None
+    prior: Recording | None = None
+    detector: "Training | None" = None
+
+    @property
+    def gpu(self) -> bool:
+        return self.options.get("size") == "full"
+
+    @property
+    def seconds(self) -> float:
+        data = self.data
+        return training_seconds(
+            self.options, data.plan.demos // data.stride, len(data.cameras), data.size, not self.detector
+        )
+
+    def run(self, work: Path) -> None:
+        from stairwise.train import TrainOptions, train
+
+        options = TrainOptions(
+            # On a CPU the same job gives the same weights wherever it runs.
+            **{"size": "small", "seed": self.data.seed, "device": None if self.gpu else "cpu", **self.options},
+            init=self.init.folder(work) if self.init else None,
+            prior=[self.prior.folder(work)] if self.prior else (),
+            detector_from=self.detector.folder(work) if self.detector else None,
+        )
+        train(self.data.folder(work), self.folder(work), options)
+
+
+@dataclass(frozen=True, eq=False)
+class Trying(_Job):
+    """A policy's trials. The settings are those of `evaluate`."""
+
+    kind = "trials"
+    policy: Training
+    space: FactorSpace
+    episodes: int
+    seed: int
+    setups: tuple[Setup, ...] = ()
+    oracle: bool = False
+
+    @property
+    def gpu(self) -> bool:
+        return self.policy.gpu
+
+    @property
+    def seconds(self) -> float:
+        return trying_seconds(self.policy.options, self.episodes, len(self.policy.data.cameras), self.policy.data.size)
+
+    def run(self, work: Path) -> None:
+        with output_folder(self.folder(work), self.key, marker=TRIALS, force=False):
+            results = evaluate(
+                self.policy.folder(work),
+                self.space,
+                self.episodes,
+                seed=self.seed,
+                name="policy",
+                workers=1,
+                setups=self.setups,
+                oracle=self.oracle,
+            )
+            save_results(results, self.folder(work) / TRIALS)
