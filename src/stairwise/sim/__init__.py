@@ -16,9 +16,22 @@ from stairwise.sim.catalogue import ROOMS, SETS, classes_of, group_of
 from stairwise.sim.collect import collect
 from stairwise.sim.env import TabletopEnv
 from stairwise.sim.expert import Expert, draw_factors
-from stairwise.sim.tasks import TASKS
+from stairwise.sim.factors import SimFactor
+from stairwise.sim.tasks import TASKS, Task
 
-for _name, _task in TASKS.items():
+for _name, _task in TASKS.own.items():
     gymnasium.register(f"Stairwise/{_task.__name__}-v0", "stairwise.sim.env:TabletopEnv", kwargs={"task": _name})
 
-__all__ = ["ROOMS", "SETS", "TASKS", "Expert", "TabletopEnv", "classes_of", "collect", "draw_factors", "group_of"]
+__all__ = [
+    "ROOMS",
+    "SETS",
+    "TASKS",
+    "Expert",
+    "SimFactor",
+    "TabletopEnv",
+    "Task",
+    "classes_of",
+    "collect",
+    "draw_factors",
+    "group_of",
+]

@@ -4,11 +4,13 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import mujoco
 from numpy.random import Generator
 
 from stairwise.design import Setup
 from stairwise.errors import InputError, choose
 from stairwise.sim.catalogue import LOOK_ALIKES, ROOMS, SETS
+from stairwise.sim.plugins import Extensible
 from stairwise.sim.props import COLOURS, CONTAINERS, SHAPES
 from stairwise.sim.textures import KINDS
 
@@ -26,6 +28,7 @@ class SimFactor:
         pattern: a regular expression that valid names match; its groups are the value's parameters.
         form: the pattern in words.
         draw: makes up a value. A factor with only a few values to train on lists them as `choices` instead.
+        apply: for a factor from another package: changes the finished scene, given the value's parameters.
     """
 
     default: str
@@ -34,6 +37,7 @@ class SimFactor:
     draw: Callable[[Generator], str] = _no_draw
     physical: bool = False
     choices: tuple[str, ...] = ()
+    apply: Callable[[mujoco.MjSpec, tuple[str, ...]], None] | None = None
 
 
 def _textures(default: str) -> SimFactor:
@@ -54,7 +58,7 @@ def _numbered(word: str, default: str) -> SimFactor:
     )
 
 
-FACTORS = {
+_OWN = {
     "object_position": SimFactor(
         "x+0y+0",
         r"x([+-](?:10|\d))y([+-](?:10|\d))",
@@ -98,6 +102,7 @@ FACTORS = {
     ),
     "look_alikes": SimFactor("mixed", f"({'|'.join(LOOK_ALIKES)})", ", ".join(LOOK_ALIKES), choices=LOOK_ALIKES),
 }
+FACTORS = Extensible("stairwise.factors", _OWN, "a SimFactor", lambda entry: isinstance(entry, SimFactor))
 
 PAPER_FACTORS = ("object_position", "object_texture", "table_texture", "camera_pose", "distractors")
 NAMING_FACTORS = ("target_object", "room", "look_alikes")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from stairwise.design import Setup
-from stairwise.sim.factors import parameters
+from stairwise.sim.factors import FACTORS, parameters
 from stairwise.sim.props import add_distractor
 from stairwise.sim.rooms import decorate
 from stairwise.sim.tasks import Task
@@ -39,6 +39,9 @@ def build_model(task: Task, setup: Setup, start: Generator) -> mujoco.MjModel:
         lamp.dir = [*rng.uniform(-0.9, 0.9, 2), -1]
         lamp.diffuse = rng.uniform(0.2, 0.7) * (1 + rng.uniform(-0.25, 0.25) * np.array([1, 0, -1]))
         spec.visual.headlight.ambient = np.full(3, rng.uniform(0.28, 0.55))
+    for name in setup:
+        if apply := FACTORS[name].apply:
+            apply(spec, parameters(setup, name))
     return spec.compile()
 
 

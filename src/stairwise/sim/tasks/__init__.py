@@ -1,5 +1,6 @@
 """The simulator's tasks, by name."""
 
+from stairwise.sim.plugins import Extensible
 from stairwise.sim.tasks.base import Task
 from stairwise.sim.tasks.dispose import Dispose
 from stairwise.sim.tasks.door_open import DoorOpen
@@ -7,14 +8,21 @@ from stairwise.sim.tasks.fetch import Fetch
 from stairwise.sim.tasks.pick_place import PickPlace
 from stairwise.sim.tasks.pour import Pour
 from stairwise.sim.tasks.press import Press
+from stairwise.sim.tasks.scoop import Scoop
+from stairwise.sim.tasks.stack import Stack
 
-TASKS: dict[str, type[Task]] = {
+_OWN: dict[str, type[Task]] = {
     "pick-place": PickPlace,
     "door-open": DoorOpen,
     "press": Press,
     "dispose": Dispose,
     "fetch": Fetch,
     "pour": Pour,
+    "stack": Stack,
+    "scoop": Scoop,
 }
+TASKS = Extensible(
+    "stairwise.tasks", _OWN, "a subclass of Task", lambda entry: isinstance(entry, type) and issubclass(entry, Task)
+)
 
 __all__ = ["TASKS", "Task"]
