@@ -22,14 +22,14 @@ def strategies(full: bool) -> Study:
         budgets = [((*_COMPOSING, "random"), (4, 8, 12, 16, 20)), (others, (20,))]
     else:
         pair = ("object_position", "table_texture")
-        rigs = [{"task": _TASKS[:1], "factors": pair, "policy": {"bc": {"steps": 1500}}, "size": 48}]
+        rigs = [{"task": _TASKS[:1], "factors": pair, "policy": {"bc": {"steps": 2000}}, "size": 48}]
         budgets = [((*_COMPOSING, "random", *others), (20,)), (("stair", "random"), (10,))]
     return _study(
         "strategies",
         [rig | {"strategy": names, "changes": changes} for rig in rigs for names, changes in budgets],
         full,
-        "Stair, L and Diagonal beat Random at every budget, and come near Complete with 20 changes. Stair does slightly "
-        "best. Single Factor and No Variation do poorly.",
+        "Stair, L and Diagonal beat Random at every budget, and come near Complete with 20 changes. Stair does "
+        "slightly best. Single Factor and No Variation do poorly.",
         [
             *(Contrast({"strategy": name}, {"strategy": "random"}, ("changes",)) for name in _COMPOSING),
             *(Contrast({"strategy": "stair", "changes": "20"}, {"strategy": name}) for name in others),
