@@ -10,15 +10,14 @@ from stairwise.data.frames import resize
 from stairwise.design import Coverage, load_factors, make_plan
 from stairwise.policy.checkpoint import load_policy
 from stairwise.report.grids import coverage_picture
-from stairwise.sim import TASKS, Expert, TabletopEnv, draw_factors
+from stairwise.sim import TabletopEnv, draw_factors
 
 IMAGES, SIZE = Path(__file__).parent / "images", (240, 300)
 
 
-def film(task, setup, seed, policy=None):
+def film(task, setup, seed, policy):
     env = TabletopEnv(task, render_mode="rgb_array", render_size=(2 * SIZE[0], 2 * SIZE[1]))
     observation, over = env.reset(seed=seed, options={"setup": setup})[0], False
-    policy = policy or Expert(env)
     policy.reset()
     while not over:
         yield resize(env.render(), SIZE)
@@ -33,14 +32,6 @@ films = [list(film(space.task, setup, seed, policy)) for seed, setup in enumerat
 times = range(max(map(len, films)) + 8)
 first, *rest = (Image.fromarray(np.hstack([own[min(time, len(own) - 1)] for own in films])) for time in times)
 first.save(IMAGES / "rollout.webp", save_all=True, append_images=rest, duration=100, quality=75)
-
-rows = []
-for seed in (1, 2):
-    setups = {task: draw_factors(task, 1, seed + 10 * n, ["all"]).sample(1, 0)[0] for n, task in enumerate(TASKS)}
-    rows.append(
-        np.hstack([next(f for n, f in enumerate(film(t, s, seed)) if n == 5 * seed - 3) for t, s in setups.items()])
-    )
-Image.fromarray(np.vstack(rows)).save(IMAGES / "tasks.webp", quality=85)
 
 plan = make_plan(draw_factors("pick-place", 4, names=["object_position", "table_texture", "lighting"]), "stair", 100)
 (IMAGES / "coverage.svg").write_text(

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from stairwise.data.boxes import is_seen, object_names
 from stairwise.data.checks import inspect
 from stairwise.data.lerobot.write import Writer
 from stairwise.design import Factor, FactorSpace, make_plan
@@ -42,3 +43,29 @@ def test_a_real_world_plan_is_refused_before_anything_is_written(tmp_path):
     with pytest.raises(InputError, match="pick-place"):
         collect(plan, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def recorded(out, task, factors, **options):
+    space = FactorSpace(task, tuple(Factor(name, values) for name, values in factors.items()))
+    path = collect(make_plan(space, "stair", 2), out, size=48, workers=1, **options)
+    return inspect(path, decode=False).dataset
+
+
+def test_only_the_plans_targets_get_boxes_and_a_stride_keeps_every_nth_frame(tmp_path):
+    factors = {"target_object": ("red can", "blue can"), "look_alikes": ("shape",)}
+    full, thinned = (recorded(tmp_path / str(n), "pour", factors, cameras=["hand"], stride=n) for n in (1, 4))
+    assert object_names(full.names["boxes.hand"]) == ("red can", "blue can", "cup")
+    assert (full.fps, thinned.fps) == (10, 2.5)
+    for every, some in zip(full.episodes, thinned.episodes, strict=True):
+        assert is_seen(every.columns()["boxes.hand"][0].reshape(3, 6)).all()
+        for key in ("boxes.hand", "action", "observation.state"):
+            np.testing.assert_array_equal(every.columns()[key][::4], some.columns()[key])
+    with pytest.raises(InputError, match="stride"):
+        recorded(tmp_path / "none", "pour", factors, stride=0)
+
+
+def test_distractors_can_be_labelled(tmp_path):
+    dataset = recorded(tmp_path, "scoop", {"distractors": ("clutter-7x2",)}, label_distractors=True, stride=20)
+    assert object_names(dataset.names["boxes.front"])[3:5] == ("gripper", "distractor 1")
+    boxes = [episode.columns()[f"boxes.{view}"][0] for episode in dataset.episodes for view in ("front", "side")]
+    assert is_seen(np.reshape(boxes, (-1, 8, 6))).any(0).tolist() == [True] * 6 + [False] * 2

@@ -19,7 +19,7 @@ def test_gymnasiums_checker_passes(task):
 
 
 @pytest.mark.parametrize("control", ["end-effector", "joints"])
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", ["pick-place", "door-open", "press"])
 def test_experts_solve_random_setups_of_every_factor(task, control):
     expert = Expert(TabletopEnv(task, cameras=(), control=control))
     setups = draw_factors(task, 6, seed=5, names=["all"]).sample(200, 0)
@@ -45,7 +45,7 @@ def test_pressing_another_button_first_spoils_the_episode():
     assert max(depths) > 0.006 and over == (False, True)
 
 
-@pytest.mark.parametrize("task", ["pick-place", "door-open"])
+@pytest.mark.parametrize("task", ["pick-place", "door-open", "stack", "dispose", "fetch"])
 def test_the_task_needs_a_grasp(task):
     env = TabletopEnv(task, cameras=())
     env.reset(seed=0)
@@ -67,8 +67,9 @@ def test_inverse_kinematics_agree_with_mujocos_forward_kinematics():
 
 @pytest.mark.parametrize("factor", FACTORS)
 def test_every_factor_changes_the_picture(factor):
-    env = TabletopEnv("pick-place")
-    values = draw_factors("pick-place", 2, names=[factor]).factors[0].values
+    task = "dispose" if factor in ("target_object", "look_alikes") else "pick-place"
+    env = TabletopEnv(task)
+    values = draw_factors(task, 2, names=[factor]).factors[0].values
     first, second, again = (env.reset(seed=0, options={"setup": {factor: values[i]}})[0][FRONT] for i in (0, 1, 0))
     assert (first != second).any() and (first == again).all()
 

@@ -31,7 +31,7 @@ def build_model(task: Task, setup: Setup, start: Generator) -> mujoco.MjModel:
     _add_cameras(spec, _generator(setup, "camera_pose"))
     if rng := _generator(setup, "distractors"):
         _, *count = parameters(setup, "distractors")
-        _add_distractors(spec, rng, task, int(*count or [_USUAL_DISTRACTORS]), start if count else None)
+        _add_distractors(spec, rng, task, int(count[0]) if count else _USUAL_DISTRACTORS, start if count else None)
     if rng := _generator(setup, "room"):
         decorate(spec, rng)
     if rng := _generator(setup, "lighting"):

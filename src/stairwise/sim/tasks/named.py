@@ -37,7 +37,7 @@ class NamedTarget(Task):
     props: tuple[str, ...] = ()
     wording: str
     default_factors = NAMING_FACTORS
-    factors = (*NAMING_FACTORS, "table_texture", "lighting", "camera_pose", "distractors")
+    factors: tuple[str, ...] = (*NAMING_FACTORS, "table_texture", "lighting", "camera_pose", "distractors")
     optional_factors = ()
     home = (0.19, 0.0, 0.115)
     home_spread = 0.01
