@@ -29,6 +29,8 @@ _POLL_SECONDS = 0.5
 _HELD = "another run is writing here"
 # A job sees one core, so `parallel.cores()` gives it 1 on any machine, and its sets have one order.
 _ENVIRONMENT = _ONE_THREAD | {"MKL_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1", "PYTHONHASHSEED": "0"}
+# glibc would hand each training step's buffers back to the system and fault them in again, at an eighth of its time.
+_ENVIRONMENT |= {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
 
 class Job(Protocol):

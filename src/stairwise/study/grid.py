@@ -13,6 +13,7 @@ from stairwise.design import FactorSpace, make_plan
 from stairwise.design.yaml_files import lower_keys, read_record
 from stairwise.errors import InputError, choose
 from stairwise.sim import draw_factors
+from stairwise.sim.scene import CAMERAS
 from stairwise.stored import Record
 from stairwise.study.cells import Cell, Study, titled
 from stairwise.study.work import Recording, Training, Trying
@@ -82,6 +83,8 @@ class Grid(Record):
     cameras: Annotated[tuple[str, ...], *_Some] = ("front", "side")
 
     def cells(self, seed: int) -> Iterator[Cell]:
+        for camera in self.cameras:
+            choose(dict.fromkeys(CAMERAS), camera, "camera")
         for task, strategy, changes, demos in product(self.task, self.strategy, self.changes, self.demos):
             space = drawn_factors(task, self.values, seed, self.factors)
             yield from self._cells_of(space, strategy, changes or sum(space.sizes), demos, seed)

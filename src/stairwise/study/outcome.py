@@ -2,24 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from stairwise.analysis import load_results
 from stairwise.analysis.duels import Duel, duels
 from stairwise.analysis.rates import Rate
+from stairwise.analysis.scaling import Law, fit_law
 from stairwise.analysis.scores import Scoring
 from stairwise.analysis.trials import Trial
 from stairwise.analysis.words import points
+from stairwise.errors import InputError
 from stairwise.jobs import is_finished
 from stairwise.policy.card import read_card
 from stairwise.study.cells import Cell, Contrast, Labels, Study
 from stairwise.study.work import TRIALS, Training
-
-if TYPE_CHECKING:
-    from stairwise.analysis.scaling import Scaling
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ class Outcome:
     shared: Labels
     rows: list[Row]
     differences: list[Difference]
-    law: "Scaling | None"
+    law: Law | None
     failures: dict[str, str]
 
     @property
@@ -128,6 +128,11 @@ class Outcome:
         masked = (row for row in self.rows if row.attention)
         return {" / ".join(v for name, v in row.labels.items() if name != "test"): row.attention for row in masked}
 
+    @property
+    def law_words(self) -> list[str]:
+        law, x = self.law, self.study.law or ""
+        return [f"{law.formula(x)}, r = {law.r:.2f}.", law.answer(x), *law.remarks(x)] if law else []
+
     def as_json(self) -> dict[str, Any]:
         return {
             "version": 1,
@@ -137,7 +142,7 @@ class Outcome:
             "shared": dict(self.shared),
             "cells": [row.as_json() for row in self.rows],
             "comparisons": [difference.as_json() for difference in self.differences],
-            "law": self.law.as_json() if self.law else None,
+            "law": self.law.as_json(self.study.law or "") if self.law else None,
             "failures": self.failures,
         }
 
@@ -195,5 +200,12 @@ def _differences(contrast: Contrast, runs: Sequence[Run]) -> Iterator[Difference
             yield Difference(a, b, ", ".join(where), duels(sides)["a", "b"])
 
 
-def _law(study: Study, runs: Sequence[Run]) -> "Scaling | None":
+def _law(study: Study, runs: Sequence[Run]) -> Law | None:
+    """Fitted to the scores, as in the paper. There is none until enough points have a gap."""
+    if not study.law:
+        return None
+    own = _having(runs, study.law_of or {})
+    x = [float(run.cell.labels[study.law]) for run in own]
+    with suppress(InputError):
+        return fit_law(x, [run.score for run in own])
     return None

@@ -12,6 +12,7 @@ from stairwise.files import write_json
 from stairwise.jobs import output_folder
 from stairwise.parallel import cores
 from stairwise.report.pages import write_page
+from stairwise.report.scaling_plot import scaling_picture
 from stairwise.study.cells import Cell, Study
 from stairwise.study.executors import pending, run_jobs
 from stairwise.study.grid import load_study
@@ -93,4 +94,5 @@ def run_study(
 def save_outcome(outcome: Outcome, out: Path) -> None:
     save_results(Results(outcome.trials), out / TRIALS)
     write_json(out / "results.json", outcome.as_json())
-    write_page(out / REPORT, "study.html", outcome=outcome)
+    plot = scaling_picture(outcome.law, outcome.study.law or "") if outcome.law else ""
+    write_page(out / REPORT, "study.html", outcome=outcome, plot=plot)

@@ -1,5 +1,6 @@
 """The bounding-box paper's experiments (its sections V-B to V-D), seen by a camera on the gripper, as there."""
 
+import math
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -99,15 +100,17 @@ def objects_law(full: bool) -> Study:
     )
 
 
-def _object_sets(task: str, full: bool, demos: int, rng: random.Random) -> Iterator[tuple[str, list[str], int]]:
+def _object_sets(task: str, full: bool, demos: int, rng: random.Random) -> Iterator[tuple[str, Sequence[str], int]]:
     """How the objects were chosen, which they are, and the demonstrations of each."""
     sets = classes_of(task)
     for count in (1, 2, 4, 8, 16):
-        for _ in range(5 if full and count < 16 else 1):
-            objects = sorted(rng.sample(sets["training"], count))
+        drawn: dict[tuple[str, ...], None] = {}
+        while len(drawn) < (5 if full and count < 16 else 1):
+            drawn[tuple(sorted(rng.sample(sets["training"], count)))] = None
+        for objects in drawn:
             # The paper says "more than 50", but its count of 76 policies takes in those with exactly 50.
             shares = [2**-n for n in range(6) if count * demos * 2**-n >= _FEWEST_DEMOS] if full else [1]
-            yield from (("at random", objects, round(demos * share)) for share in shares)
+            yield from (("at random", objects, math.ceil(demos * share)) for share in shares)
     if not full:
         pool = rng.sample(sets["training"] + sets["extra"], 32)
         groups = [[name for name in pool if group_of(name) == group] for group in dict.fromkeys(map(group_of, pool))]

@@ -35,9 +35,9 @@ def prior_data(full: bool) -> Study:
         "prior-data",
         cells,
         (1, 2, 3),
-        "On pairs, co-fine-tuning succeeds in 59/90 trials against 28/90 from scratch, and a frozen R3M in 2/27. In new "
-        "kitchens it is 24/40, against 15/40 fine-tuned and 11/40 from scratch. Among new distractors it is 15/15 "
-        "against 9/15, and from a second camera pose 1/10 against 0/10.",
+        "On pairs, co-fine-tuning succeeds in 59/90 trials against 28/90 from scratch, and a frozen R3M in 2/27. "
+        "In new kitchens it is 24/40, against 15/40 fine-tuned and 11/40 from scratch. Among new distractors it is "
+        "15/15 against 9/15, and from a second camera pose 1/10 against 0/10.",
         (
             Contrast({"training": "co-fine-tuned"}, {"training": "from scratch"}, ("strategy", "test")),
             *(Contrast({"training": "co-fine-tuned"}, {"training": other}, ("strategy",)) for other in others),
