@@ -29,11 +29,7 @@ class Plan:
     def __post_init__(self) -> None:
         if not 1 <= len(self.steps) <= MAX_SETUPS or self.demos > MAX_DEMOS:
             raise InputError(f"A plan holds 1 to {MAX_SETUPS:,} setups and at most {MAX_DEMOS:,} demonstrations.")
-        for number, step in enumerate(self.steps, 1):
-            try:
-                self.space.check(step.values)
-            except InputError as error:
-                raise InputError(f"Setup {number}: {error}") from None
+        self.space.check((step.values for step in self.steps), "Setup")
 
     @property
     def demos(self) -> int:

@@ -53,11 +53,8 @@ class Schedule:
             raise InputError(f"An attempt may take {self.seconds} seconds. Give a number above 0.")
         if not 1 <= len(self.starts) <= MAX_STARTS:
             raise InputError(f"A schedule holds 1 to {MAX_STARTS:,} starts, not {len(self.starts):,}.")
+        self.space.check((start.values for start in self.starts), "Start")
         for number, start in enumerate(self.starts, 1):
-            try:
-                self.space.check(start.values)
-            except InputError as error:
-                raise InputError(f"Start {number}: {error}") from None
             if sorted(start.order) != sorted(self.policies):
                 raise InputError(f"Start {number}: its order must name each of {listing(self.policies)} once.")
 
