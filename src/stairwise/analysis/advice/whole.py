@@ -1,0 +1,158 @@
+"""The advice as a whole: a diagnosis, a plan within the budgets, and the trials that would settle the rest."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from stairwise.analysis.advice import words
+from stairwise.analysis.advice.budget import Budget, shared_out
+from stairwise.analysis.advice.choice import Chooser, Wish
+from stairwise.analysis.advice.diagnosis import Diagnosis, diagnose
+from stairwise.analysis.advice.evidence import Evidence
+from stairwise.analysis.advice.further import questions
+from stairwise.analysis.advice.model import Model
+from stairwise.analysis.advice.words import Reason
+from stairwise.analysis.effects import MAX_FACTORS, Effects, find_effects
+from stairwise.analysis.trials import Trial
+from stairwise.design import Factor, FactorSpace, Plan, Setup, Step
+from stairwise.design.plan import MAX_DEMOS
+from stairwise.errors import InputError, listing
+
+MAX_TRIALS = 10_000
+_FEWEST_SETUPS = 3
+"""A weak value that is recorded in one scene alone may be learned for that scene alone."""
+
+
+@dataclass(frozen=True)
+class Advice:
+    """
+    Attributes:
+        further: a setup for each further trial that is asked for.
+        changes, minutes: what the plan costs, counted as the budgets are.
+    """
+
+    plan: Plan
+    reasons: list[Reason]
+    further: list[Setup]
+    changes: int
+    minutes: float
+
+    def sections(self) -> dict[str, list[str]]:
+        """The reasons under their headings."""
+        sections = {h: [r.text for r in self.reasons if r.kind in kinds] for h, kinds in words.HEADINGS.items()}
+        return {heading: lines for heading, lines in sections.items() if lines}
+
+
+def advise(
+    trials: Sequence[Trial],
+    shown: Sequence[Step],
+    demos: int,
+    *,
+    space: FactorSpace | None = None,
+    changes: int | None = None,
+    minutes: float | None = None,
+    seed: int = 0,
+    standing: bool = True,
+) -> Advice:
+    """Plan `demos` more demonstrations for the one policy that ran `trials`.
+
+    Args:
+        shown: what it was trained on, in recording order. It may be empty if that is not known.
+        space: the values that may be recorded, with their minutes and forbidden combinations. By default, those that
+            were shown or tried.
+        changes, minutes: the most to spend on changing the scene.
+        standing: whether the scene still stands as the last of `shown` left it. If so, the budgets count from there,
+            and otherwise the first setup costs a change of every factor, as in `Plan.changes`.
+    """
+    _check(trials, demos, changes, minutes, space)
+    evidence = Evidence.of(trials, shown, space.values if space else {})
+    _check_names(evidence, space)
+    effects = find_effects(evidence.trials)
+    diagnosis = diagnose(evidence, effects)
+    space = space or _space(evidence, effects, diagnosis)
+    model = Model(evidence, _modelled(evidence, effects, space))
+    timed = minutes is not None or (changes is None and any(f.minutes is not None for f in space.factors))
+    chooser = Chooser(evidence, model, diagnosis, space, timed)
+    start = evidence.shown[-1].values if standing and evidence.shown else None
+    budget = Budget(space, demos, changes, minutes, start, seed)
+    wanted, granted = _wishes(chooser, diagnosis, budget)
+    setups = budget.walk(granted)
+    parts = [words.wish(evidence, diagnosis, wish) for wish in granted]
+    asked = questions(evidence, model, diagnosis, space, seed)
+    reasons = [*words.findings(evidence, diagnosis), *parts, *(words.question(evidence, own) for own in asked)]
+    return Advice(
+        Plan(space, "advice", _steps(setups, shared_out(demos, setups, granted), parts)),
+        reasons + words.notes(evidence, space, wanted, granted),
+        [setup for question in asked for setup in question.setups],
+        *budget.effort(setups),
+    )
+
+
+def _wishes(chooser: Chooser, diagnosis: Diagnosis, budget: Budget) -> tuple[list[Wish], list[Wish]]:
+    """What is worth recording, and what of it fits."""
+    wanted = [] if diagnosis.uniform else chooser.targeted()
+    granted = budget.affordable(wanted)
+    lacking = _FEWEST_SETUPS - len(granted)
+    for weakness in diagnosis.weaknesses:
+        if len(weakness.part) == 1 and any(wish.part == weakness.part for wish in granted):
+            count = max(lacking, _FEWEST_SETUPS if weakness.cause == "narrow" else 0)
+            granted, lacking = budget.affordable(chooser.company(weakness.part, count), granted), 0
+    even = [] if granted else chooser.even()
+    granted = granted or budget.affordable(even)
+    if not granted:
+        changes, minutes = min(budget.effort(budget.walk([wish])) for wish in [*wanted, *even][:20])
+        short = budget.changes is not None and changes > budget.changes
+        raise InputError(
+            f"One setup alone takes {changes} change(s). Pass --changes {changes} or more."
+            if short
+            else f"One setup alone takes {minutes:g} minutes. Pass --minutes {minutes:g} or more."
+        )
+    return wanted, granted
+
+
+def _steps(setups: list[Setup], counts: list[int], parts: list[Reason]) -> tuple[Step, ...]:
+    return tuple(map(Step, setups, counts))
+
+
+def _check(
+    trials: Sequence[Trial], demos: int, changes: int | None, minutes: float | None, space: FactorSpace | None
+) -> None:
+    if not 1 <= len(trials) <= MAX_TRIALS:
+        raise InputError(f"Advice takes 1 to {MAX_TRIALS:,} trials, not {len(trials):,}. Give the latest of them.")
+    if len(policies := dict.fromkeys(trial.policy for trial in trials)) > 1:
+        raise InputError(f"Advice is for one policy, and the trials have {listing(policies)}. Choose with --policy.")
+    if not 1 <= demos <= MAX_DEMOS:
+        raise InputError(f"A plan holds 1 to {MAX_DEMOS:,} demonstrations, not {demos:,}. Change --demos.")
+    if changes is not None and changes < 1:
+        raise InputError(f"--changes must be at least 1, not {changes}.")
+    if minutes is not None and not 0 <= minutes < math.inf:
+        raise InputError(f"--minutes must be a number from 0 up, not {minutes}.")
+    if minutes is not None and not (space and any(factor.minutes is not None for factor in space.factors)):
+        raise InputError("--minutes needs to know how long changes take. Give --factors a file that states minutes.")
+
+
+def _check_names(evidence: Evidence, space: FactorSpace | None) -> None:
+    tried, shown = evidence.tried.values, evidence.coverage.values
+    for what, names in (("the demonstrations have", list(shown)), ("the factors are", space.names if space else [])):
+        if tried and names and tried.keys().isdisjoint(names):
+            raise InputError(
+                f"The trials note {listing(tried)}, but {what} {listing(names)}. Rename the columns to match."
+            )
+
+
+def _space(evidence: Evidence, effects: Effects, diagnosis: Diagnosis) -> FactorSpace:
+    """A column that the demonstrations lack may be the date or the operator. It is planned only if it matters."""
+    tried, shown = evidence.tried.values, evidence.coverage.values
+    parts = [weakness.part for weakness in diagnosis.weaknesses] if shown else [e.setup for e in effects.values]
+    names = dict.fromkeys([*shown, *(factor for part in parts for factor in part)])
+    if not names:
+        raise InputError("Neither trials nor demonstrations vary a factor. Add a column for each factor to the trials.")
+    return FactorSpace("", tuple(Factor(name, tuple(shown.get(name, {}) | tried.get(name, {}))) for name in names))
+
+
+def _modelled(evidence: Evidence, effects: Effects, space: FactorSpace) -> list[str]:
+    """The factors that were tested, and then any others of the plan that the trials note."""
+    tested = (factor for effect in effects.values for factor in effect.setup)
+    return list(dict.fromkeys([*tested, *(name for name in space.names if name in evidence.tried.values)]))[
+        :MAX_FACTORS
+    ]
