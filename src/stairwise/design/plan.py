@@ -1,6 +1,9 @@
 """A plan: setups in recording order, and the effort of following it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import Field
 
 from stairwise.design.factors import Factor, FactorSpace, Setup
 from stairwise.errors import InputError
@@ -14,10 +17,11 @@ RESAMPLING = ("diagonal", "random")
 
 @dataclass(frozen=True)
 class Step:
-    """Record `demos` demonstrations in one setup."""
+    """Record `demos` demonstrations in one setup. Only plan files keep the `reason`."""
 
     values: Setup
     demos: int
+    reason: Annotated[str, Field(exclude=True)] = field(default="", compare=False, repr=False)
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,7 @@ class FactorsFile(Record):
 class _StepEntry(Record):
     values: dict[Name, Name]
     demos: PositiveInt
+    reason: Name = ""
 
 
 class _PlanFile(FactorsFile):
@@ -96,7 +97,8 @@ def load_plan(path: str | Path) -> Plan:
     if not content.setups:
         raise InputError(f"{path}: has no setups. Make a plan from it with `stairwise plan {path} ...`.")
     try:
-        return Plan(content.space(), content.strategy, tuple(Step(s.values, s.demos) for s in content.setups))
+        steps = tuple(Step(s.values, s.demos, s.reason) for s in content.setups)
+        return Plan(content.space(), content.strategy, steps)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -121,7 +123,9 @@ def save_factors(space: FactorSpace, path: str | Path) -> None:
 def save_plan(plan: Plan, path: str | Path) -> None:
     """Write a plan, with its checklist as the opening comment."""
     checklist = "".join(f"# {number}. {line}\n" for number, line in enumerate(plan.checklist(), 1))
-    setups = [{"values": dict(step.values), "demos": step.demos} for step in plan.steps]
+    setups = [
+        {"values": dict(s.values), "demos": s.demos} | ({"reason": s.reason} if s.reason else {}) for s in plan.steps
+    ]
     text = f"{checklist}\n{factors_text(plan.space)}{dump_yaml({'strategy': plan.strategy, 'setups': setups})}"
     if len(text.encode()) > MAX_MEGABYTES * 2**20:
         raise InputError(f"{path}: the plan would be over the limit of {MAX_MEGABYTES} MB. Lower --changes.")
