@@ -63,7 +63,7 @@ class HeatmapDetector(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """The loss on `images` (..., height, width, 3) with true `boxes` (..., objects, 6), some perhaps unknown."""
-        logits, offsets, centres, scale = self._maps(batch["images"])
+        logits, features, centres, scale = self._maps(batch["images"])
         truth = batch["boxes"].flatten(0, -3)
         seen, unknown = truth[..., 2] > truth[..., 0], truth[..., 2] < 0
         truth = truth * scale
@@ -76,21 +76,30 @@ class HeatmapDetector(nn.Module):
         # Of an object that nobody followed, it is known only that it is not where the others are.
         taken = ((distance < 2) & seen[..., None]).any(1, keepdim=True)
         mistaken = F.softplus(logits[..., :-1].masked_fill(~taken, -1e4).logsumexp(-1) - logits[..., -1])
-        error = (self._boxes(offsets, centres, cells) - truth[:, :, None]).abs()
+        error = (self._boxes(features, centres, cells) - truth[:, :, None]).abs()
         shape = ((error.mean(-1) + error[..., 4:].mean(-1)) * weights).sum(-1)
         return torch.where(unknown, mistaken, where + 3 * shape).mean()
 
-    def detect(self, images: Tensor) -> Tensor:
-        """(..., objects, 6) boxes as fractions of the image, or zeros where an object is unseen."""
-        return self.locate(images)[0]
+    def detect(self, images: Tensor, rivals: Sequence[int] = ()) -> Tensor:
+        """(..., objects, 6) boxes as fractions of the image, or zeros where an object is unseen.
 
-    def locate(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        Args:
+            rivals: objects that may look alike. A place that one of them claims is less likely to be another's.
+        """
+        return self.locate(images, rivals)[0]
+
+    def locate(self, images: Tensor, rivals: Sequence[int] = ()) -> tuple[Tensor, Tensor]:
         """The same boxes, and (..., objects) chances that each box, or its absence, is right."""
-        logits, offsets, centres, scale = self._maps(images)
+        logits, features, centres, scale = self._maps(images)
+        if len(rivals) > 1:
+            rows = list(rivals)
+            claims = logits[:, rows].softmax(-1)[..., :-1].unflatten(-1, (-1, images.shape[-2] // _STRIDE))
+            free = torch.log1p(-(9 * F.avg_pool2d(claims, 3, 1, 1)).clamp(max=0.99)).flatten(2)
+            logits[:, rows, :-1] += free.sum(1, keepdim=True) - free
         best, cells = logits[..., :-1].topk(min(6, len(centres)))
         away = (centres - centres[cells[..., :1]]).abs().amax(-1)
         weights = best.masked_fill(away.gather(2, cells) > 1, -torch.inf).softmax(-1)
-        boxes = (self._boxes(offsets, centres, cells) * weights[..., None]).sum(2)
+        boxes = (self._boxes(features, centres, cells) * weights[..., None]).sum(2)
         # The middle of a large object is harder to tell, and matters less.
         reach = ((boxes[..., 2:4] - boxes[..., :2]).amax(-1, keepdim=True) / 4).clamp(min=1)
         chances = logits.softmax(-1)
@@ -109,19 +118,22 @@ class HeatmapDetector(nn.Module):
         self.load_state_dict(weights)
 
     def _maps(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Logits (n, objects, cells + 1), offsets (n, objects, cells, 6), cell centres, and cells an image."""
+        """Logits (n, objects, cells + 1), features (n, cells, channels), cell centres, and cells an image."""
         planes = to_planes(images)
         fine = self.fine(planes)
         coarse = self.coarse(fine)
         if self.context:
             coarse = coarse + F.interpolate(self.context(planes), coarse.shape[-2:])
-        maps = self.out(self.merge(fine + F.interpolate(self.lift(coarse), fine.shape[-2:])))
-        centres = cell_centres(maps)
-        maps = maps.permute(0, 2, 3, 1).reshape(len(maps), len(centres), -1, 7).transpose(1, 2)
-        logits = torch.cat([maps[..., 0].float(), self.unseen.expand(len(maps), -1, -1) + 3], -1)
+        maps = self.merge(fine + F.interpolate(self.lift(coarse), fine.shape[-2:]))
+        centres, features = cell_centres(maps), maps.permute(0, 2, 3, 1).flatten(1, 2)
+        heat = self.out.weight[::7, :, 0, 0] @ features.transpose(1, 2) + self.out.bias[::7, None]
+        logits = torch.cat([heat.float(), self.unseen.expand(len(maps), -1, -1) + 3], -1)
         scale = centres.new_tensor([images.shape[-2], images.shape[-3]] * 3) / _STRIDE
-        return logits, maps[..., 1:], centres, scale
+        return logits, features, centres, scale
 
-    def _boxes(self, offsets: Tensor, centres: Tensor, cells: Tensor) -> Tensor:
-        chosen = offsets.gather(2, cells[..., None].expand(-1, -1, -1, 6)).float()
-        return chosen + centres[cells].repeat(1, 1, 1, 3)
+    def _boxes(self, features: Tensor, centres: Tensor, cells: Tensor) -> Tensor:
+        """What (n, objects, k) cells regress. Doing this for every cell would double the cost of many objects."""
+        chosen = features.take_along_dim(cells.flatten(1)[..., None], 1).unflatten(1, cells.shape[1:])
+        weight, bias = (part.reshape(cells.shape[1], 7, -1)[:, 1:] for part in self.out.parameters())
+        offsets = torch.einsum("nokc,ofc->nokf", chosen, weight) + bias.transpose(1, 2)
+        return offsets.float() + centres[cells].repeat(1, 1, 1, 3)

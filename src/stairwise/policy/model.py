@@ -71,7 +71,8 @@ class Model(nn.Module):
         """
         seen = {}
         if self.detector:
-            boxes = self.detector.detect(images).take_along_dim(roles[:, None, :, None], 2)
+            rivals = [self.signature.objects.index(name) for name in self.signature.targets]
+            boxes = self.detector.detect(images, rivals).take_along_dim(roles[:, None, :, None], 2)
             seen["boxes"] = boxes * boxes.new_tensor(self.signature.has_boxes)[:, None, None]
         if self.frozen:
             seen["features"] = self.frozen(to_planes(images))[1].reshape(len(images), -1).float()

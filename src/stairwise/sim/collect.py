@@ -60,7 +60,7 @@ def collect(
     """Write the plan's demonstrations as a LeRobot v3.0 dataset, with setups and boxes. Resumes if cut short.
 
     Args:
-        stride: keep, and render, only every so many frames. Such data is for a detector, not for a policy.
+        stride: keep, and render, only the first frame and every so many. Such data is for a detector, not for a policy.
         label_distractors: add boxes for "distractor 1" to "distractor 4".
     """
     if not 1 <= stride <= _MAX_STRIDE:
@@ -107,7 +107,7 @@ def _record(job: _Job, numbered: tuple[int, Setup]) -> _Recording:
     number, setup = numbered
     env = shared_env(job.rig)
     for attempt in range(_ATTEMPTS):
-        rows = list(_attempt(job, setup, np.random.default_rng([job.seed, number, attempt])))
+        rows = list(_attempt(job, setup, np.random.default_rng([job.seed, number, attempt]), number % job.stride))
         if env.stages[-1]:
             columns = {key: np.stack([row[key] for row in rows]) for key in rows[0]}
             columns |= {key: np.full(len(rows), text, object) for key, text in env.instructions().items()}
@@ -116,12 +116,13 @@ def _record(job: _Job, numbered: tuple[int, Setup]) -> _Recording:
     raise InputError(f"The expert failed {_ATTEMPTS} times in the setup {dict(setup)}. Take it out of the plan.")
 
 
-def _attempt(job: _Job, setup: Setup, rng: np.random.Generator) -> Iterator[Columns]:
+def _attempt(job: _Job, setup: Setup, rng: np.random.Generator, phase: int) -> Iterator[Columns]:
+    """Episodes keep different steps, or a detector would know only a few distances."""
     env = shared_env(job.rig)
     expert = Expert(env)
     first, _ = env.reset(seed=int(rng.integers(2**62)), options={"setup": setup})
     for step in count():
-        if step % job.stride == 0:
+        if step == 0 or step % job.stride == phase:
             boxes = {boxes_key(key): found.ravel() for key, found in env.labels(job.objects)["boxes"].items()}
             yield (env.observe() if step else first) | boxes | {ACTION: expert.action()}
         # The pushes lead the arm off the expert's path, and the clean action is recorded: it shows how to get back.

@@ -27,16 +27,21 @@ class Views:
     images: np.ndarray
     boxes: np.ndarray
 
-    def edges(self) -> list:
-        """Each box as [left, top, right, bottom] in whole pixels."""
-        return (self.boxes[..., :4] * ([self.images.shape[-2], self.images.shape[-3]] * 2)).round().astype(int).tolist()
+    def edges(self) -> np.ndarray:
+        """Each box as left, top, right and bottom in whole pixels."""
+        return (self.boxes[..., :4] * ([self.images.shape[-2], self.images.shape[-3]] * 2)).round().astype(int)
+
+    def seen(self) -> list:
+        """The edges of the objects that are seen, for each sample and camera."""
+        return [[own[own[:, 2] > own[:, 0]].tolist() for own in sample] for sample in self.edges()]
 
 
 def stand_apart(boxes: np.ndarray) -> np.ndarray:
     """(..., objects): whether each box is seen and overlaps no other."""
-    low = np.maximum(boxes[..., :, None, :2], boxes[..., None, :, :2])
-    high = np.minimum(boxes[..., :, None, 2:4], boxes[..., None, :, 2:4])
-    return (boxes[..., 2] > boxes[..., 0]) & ((high > low).all(-1).sum(-1) == 1)
+    left, top, right, bottom = np.moveaxis(boxes[..., None, :4], -1, 0)
+    reaches = (right > left.swapaxes(-1, -2)) & (bottom > top.swapaxes(-1, -2))
+    seen = boxes[..., 2] > boxes[..., 0]
+    return seen & ((reaches & reaches.swapaxes(-1, -2) & seen[..., None, :]).sum(-1) == 1)
 
 
 def transplant(views: Views, donors: Views, rng: Generator) -> None:
@@ -58,7 +63,7 @@ def scramble_background(views: Views, donors: Views, rng: Generator) -> None:
     extents = (rng.uniform(0.12, 0.3, (*shape, _PATCHES, 2)) * size).astype(int)
     corners = (rng.random((2, *extents.shape)) * (size - extents)).astype(int)
     sources, targets = (np.concatenate([corner, corner + extents], -1).tolist() for corner in corners)
-    edges, donor_edges = views.edges(), donors.edges()
+    edges, donor_edges = views.seen(), donors.seen()
     for i, camera in np.argwhere(recolour | blend | paste).tolist():
         image, donor = views.images[i, camera], donors.images[i, camera]
         changed = cv2.transform(image, colours[i, camera]) if recolour[i, camera] else image.copy()

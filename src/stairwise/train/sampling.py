@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.random import Generator
 
+from stairwise.data.boxes import is_seen
 from stairwise.design import Coverage, Setup
 from stairwise.policy.model import Model
 from stairwise.train.augment import Augmentation
@@ -108,12 +109,14 @@ class DetectorSampler(_Sampler):
     """Single frames from every camera, with the dataset's boxes.
 
     For most of a demonstration the object is in the gripper, where it is easy to find and matters least.
-    So frames in which the objects stand apart are drawn more often, and so are rarely shown factor values.
+    So frames in which an episode's objects all stand apart are drawn more often, as are rarely shown values.
     """
 
     def __init__(self, demos: Demonstrations, augmentation: Augmentation) -> None:
         rows = demos.training_rows[demos.labelled[demos.training_rows]]
-        apart = np.concatenate([stand_apart(demos.labels[some]).all(-1).any(-1) for some in np.array_split(rows, 64)])
+        free = np.concatenate([stand_apart(some).sum(-1).max(-1) for some in np.array_split(demos.labels, 256)])
+        present = np.maximum.reduceat(is_seen(demos.labels).sum(-1).max(-1), demos.starts[:-1])
+        apart = (free == present.repeat(np.diff(demos.starts)))[rows]
         rarity = _rarity([episode.setup for episode in demos.dataset.episodes]).repeat(np.diff(demos.starts))
         super().__init__(
             demos, rows.repeat(np.where(apart, _APART_WEIGHT, 1) * rarity[rows]), augmentation, images=True

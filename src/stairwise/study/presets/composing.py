@@ -22,7 +22,9 @@ def strategies(full: bool) -> Study:
         budgets = [((*_COMPOSING, "random"), (4, 8, 12, 16, 20)), (others, (20,))]
     else:
         pair = ("object_position", "table_texture")
-        rigs = [{"task": _TASKS[:1], "factors": pair, "policy": {"bc": {"steps": 2000}}, "size": 48}]
+        # With the side camera in place of the wrist's, `bc` needs several times as long to leave the floor.
+        seeing = {"policy": {"bc": {"steps": 1000}}, "size": 48, "cameras": ("front", "wrist")}
+        rigs = [{"task": _TASKS[:1], "factors": pair, **seeing}]
         budgets = [((*_COMPOSING, "random", *others), (20,)), (("stair", "random"), (10,))]
     return _study(
         "strategies",

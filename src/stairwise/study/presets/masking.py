@@ -44,10 +44,10 @@ def _cells(task: str, full: bool, seed: int) -> Iterator[Cell]:
         "new distractors": ("out", [wood], new),
     }
     scale: dict[str, Any] = {"size": "full"} if full else {}
-    cameras, pixels, demos, episodes = (("front", "side"), 224, 100, 100) if full else (("front",), 96, 80, 30)
+    cameras, pixels, demos, episodes = (("front", "side"), 224, 100, 100) if full else (("front",), 96, 200, 30)
     plan = make_plan(_space(task, [wood], [known]), "no-variation", demos)
     data = Recording(titled(seed, task), plan, seed, pixels, cameras, label_distractors=True)
-    steps = {"steps": 1, "detector_steps": 20_000 if full else 1200}
+    steps = {"steps": 1, "detector_steps": 20_000 if full else 700}
     detector = Training(titled(seed, task, "the detector"), data, scale | steps | {"policy": "objects"})
     for name, test in product(_MASKS, tests):
         options = scale | _MASKS[name] | {"policy": "transmask"}

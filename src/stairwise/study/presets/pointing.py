@@ -37,7 +37,7 @@ class _Scale:
 
 
 _FULL = _Scale(100, 100, 4, 224, 160, {"size": "full", "detector_steps": 20_000}, {"size": "full"})
-_REDUCED = _Scale(20, 20, 6, 96, 32, {"detector_steps": 3000}, {"steps": 1500})
+_REDUCED = _Scale(20, 24, 4, 96, 32, {"detector_steps": 4000}, {"steps": 1100})
 
 
 def instructions(full: bool) -> Study:
@@ -82,7 +82,7 @@ def objects_law(full: bool) -> Study:
             data = _demonstrations(task, objects, demos, scale, seed)
             title = titled(seed, task, f"{len(objects)} objects {choice}", f"{demos} each")
             # A cell of the reduced grid cannot afford an image encoder, so its policy reads the box's numbers alone.
-            options = scale.policy | {"policy": "bbox-dp"} if full else {"policy": "objects", "steps": 2000}
+            options = scale.policy | {"policy": "bbox-dp"} if full else {"policy": "objects", "steps": 1500}
             policy = Training(title, data, options, detector=_detector(task, scale, seed))
             space = _test(task, classes_of(task)["held-out"], ["mixed"])
             labels = {"objects": str(len(objects)), "demos each": str(demos), "chosen": choice}
