@@ -6,13 +6,27 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from stairwise.errors import InputError
 from stairwise.files import PARTIAL, digest, write_json
 
 UNFINISHED = ".stairwise-unfinished.json"
 _LOCK = ".stairwise-lock"
+
+
+class Held(InputError):
+    """Another run has the file or the folder."""
+
+
+def claim(lock: Path, refusal: str) -> BaseFileLock:
+    """Take a lock at once, or refuse. Any thread may release it."""
+    held = FileLock(lock, timeout=0, thread_local=False)
+    try:
+        held.acquire()
+    except Timeout:
+        raise Held(refusal) from None
+    return held
 
 
 @contextmanager
@@ -42,11 +56,7 @@ def sole_writer(folder: Path) -> Iterator[None]:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file. Give the name of a folder to write.")
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / _LOCK, timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"{folder}: another run is writing here. Wait for it, or stop it.") from None
+    lock = claim(folder / _LOCK, f"{folder}: another run is writing here. Wait for it, or stop it.")
     try:
         yield
     finally:

@@ -18,7 +18,7 @@ A = TypeVar("A")
 B = TypeVar("B")
 
 # Each worker has a core to itself, so its libraries must not start thread pools.
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 
 
 def cores() -> int:
@@ -39,7 +39,9 @@ def in_processes(function: Callable[[A], B], items: Iterable[A], workers: int | 
         return map(function, items)
     # loky replaces a worker that has grown, as one does on loading PyTorch. No work is lost.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-    pool = get_reusable_executor(workers, timeout=120, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
+    pool = get_reusable_executor(
+        workers, timeout=120, initializer=start_worker, initargs=(os.getpid(),), env=ONE_THREAD
+    )
     return _ordered(pool, function, items, ahead=2 * workers)
 
 
@@ -58,7 +60,7 @@ def _ordered(pool: Executor, function: Callable[[A], B], items: Iterable[A], ahe
             future.cancel()
 
 
-def _serve(parent: int) -> None:
+def start_worker(parent: int) -> None:
     """Start a worker: it leaves messages to its parent, and does not outlive it."""
     console.quiet = True
 

@@ -15,7 +15,7 @@ from stairwise.jobs import sole_writer
 from stairwise.label.cues import CueReader
 from stairwise.label.doubts import doubt_unclear_dots, track_doubts
 from stairwise.label.options import UNNAMED, Click, LabelOptions, remember_options, remembered_options
-from stairwise.label.prompts import as_prompt, first_prompts, one_spelling
+from stairwise.label.prompts import as_prompt, first_prompts, known_names, one_spelling
 from stairwise.label.recordings import Recording, numbered, read_recordings
 from stairwise.label.review import write_review
 from stairwise.label.spreading import Spreader
@@ -149,8 +149,7 @@ def _correct(
     """Store what the user said. If any of it is wrong, none is stored."""
     entries = folder.index().recordings
     with folder.correcting() as corrections:
-        known = [*options.objects, *(prompt.object for prompt in corrections.prompts), *corrections.names.values()]
-        known += [entry.target for entry in entries.values()]
+        known = known_names(folder, corrections, options.objects)
         for number, name in names.items():
             known.append(one_spelling(name, known))
             corrections.names[numbered(recordings, number).key] = known[-1]

@@ -8,7 +8,7 @@ import numpy as np
 
 from stairwise.data.dataset import Dataset
 from stairwise.data.keys import short_name
-from stairwise.data.labels.folder import Prompt
+from stairwise.data.labels.folder import Corrections, LabelFolder, Prompt
 from stairwise.data.sources import camera_keys
 from stairwise.errors import InputError, listing
 from stairwise.label.options import Click
@@ -42,6 +42,12 @@ def as_prompt(click: Click, dataset: Dataset, recordings: list[Recording], defau
     where: dict[str, Any] = {"box" if click.box else "point": tuple(fractions)} if fractions else {}
     name = click.object or recording.target or default_name
     return Prompt(recording=recording.key, camera=camera, object=name, frame=click.frame, **where)
+
+
+def known_names(folder: LabelFolder, corrections: Corrections, objects: Sequence[str]) -> list[str]:
+    """Every object's name so far, the user's own first."""
+    said = [*objects, *(prompt.object for prompt in corrections.prompts), *corrections.names.values()]
+    return said + [entry.target for entry in folder.index().recordings.values()]
 
 
 def one_spelling(name: str, known: Iterable[str]) -> str:

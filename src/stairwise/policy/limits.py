@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, FiniteFloat, PositiveInt, model_validator
@@ -21,7 +21,18 @@ _Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _Point = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
 
 
-class Bounds(Record):
+class _Range(Record):
+    low: Any
+    high: Any
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if np.greater(self.low, self.high).any():
+            raise ValueError("low is above high. Swap them")
+        return self
+
+
+class Bounds(_Range):
     """One action, in its own units.
 
     Attributes:
@@ -34,14 +45,8 @@ class Bounds(Record):
     step: _Size
     home: FiniteFloat
 
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if self.low > self.high:
-            raise ValueError("low is above high. Swap them")
-        return self
 
-
-class ToolBounds(Record):
+class ToolBounds(_Range):
     """One tool pose, in the frame of the pose that its demonstration began in, since a handheld's world is arbitrary.
 
     Attributes:
@@ -55,12 +60,6 @@ class ToolBounds(Record):
     turn: _Size
     step: _Size
     turn_step: _Size
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if np.greater(self.low, self.high).any():
-            raise ValueError("low is above high. Swap them")
-        return self
 
 
 class Limits(Record):

@@ -4,10 +4,9 @@ import os
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from filelock import FileLock, Timeout
-
 from stairwise.errors import InputError
 from stairwise.files import write_text
+from stairwise.jobs import claim
 from stairwise.station.page import Tap
 from stairwise.stored import Record, read_json
 
@@ -37,11 +36,8 @@ class Journal(Generic[S]):
         """`mismatch` is the advice for a file that was made for another plan or schedule."""
         self.path = path
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._claim = FileLock(path.with_name(f".{path.name}.lock"), thread_local=False)
-        try:
-            self._claim.acquire(timeout=0)
-        except Timeout:
-            raise InputError(f"{path}: another station is using it. Use that one, or stop it first.") from None
+        refusal = f"{path}: another station is using it. Use that one, or stop it first."
+        self._claim = claim(path.with_name(f".{path.name}.lock"), refusal)
         try:
             self.is_new = not path.exists()
             self.state = fresh if self.is_new else read_json(type(fresh), path)

@@ -16,8 +16,8 @@ from stairwise.data.sources import open_for_labels
 from stairwise.errors import InputError
 from stairwise.files import digest, write_text
 from stairwise.label.drawing import draw_tracks, unsure_frames
-from stairwise.label.options import UNNAMED, Click
-from stairwise.label.prompts import as_prompt, one_spelling
+from stairwise.label.options import UNNAMED, Click, remembered_options
+from stairwise.label.prompts import as_prompt, known_names, one_spelling
 from stairwise.label.recordings import Recording, numbered, read_recordings
 from stairwise.station import models
 from stairwise.station.following import stamp
@@ -131,7 +131,7 @@ class Label(Page):
                 open_labels(dataset, folder.path)
             if tap.action in ("track", "spread", "cancel"):
                 return self._work(folder, tap.action)
-            recording, index = numbered(recordings, tap.place.episode), folder.index()
+            recording = numbered(recordings, tap.place.episode)
             key, pending = recording.key, _pending(folder)
             with folder.correcting() as corrections:
                 if tap.action in ("approve", "unapprove"):
@@ -140,7 +140,7 @@ class Label(Page):
                     others = [other for other in corrections.approved if other != key]
                     corrections.approved[:] = others + [key] * (tap.action == "approve")
                     return
-                known = [*(p.object for p in corrections.prompts), *(e.target for e in index.recordings.values())]
+                known = known_names(folder, corrections, remembered_options(folder).objects)
                 name = one_spelling(tap.place.object.strip() or UNNAMED, known)
                 prompt = as_prompt(_click(tap, recording, name), dataset, recordings, name)
                 _save_pending(folder, pending | {key})

@@ -19,16 +19,15 @@ from typing import Literal, Protocol
 from stairwise.console import say
 from stairwise.errors import InputError
 from stairwise.files import digest
-from stairwise.jobs import is_finished, sole_writer
-from stairwise.parallel import _ONE_THREAD, _serve, cores
+from stairwise.jobs import Held, is_finished, sole_writer
+from stairwise.parallel import ONE_THREAD, cores, start_worker
 
 LOGS = "logs"
 TIMES = "times.jsonl"
 TRIES = 3
 _POLL_SECONDS = 0.5
-_HELD = "another run is writing here"
 # A job sees one core, so `parallel.cores()` gives it 1 on any machine, and its sets have one order.
-_ENVIRONMENT = _ONE_THREAD | {"MKL_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1", "PYTHONHASHSEED": "0"}
+_ENVIRONMENT = ONE_THREAD | {"MKL_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1", "PYTHONHASHSEED": "0"}
 # glibc would hand each training step's buffers back to the system and fault them in again, at an eighth of its time.
 _ENVIRONMENT |= {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
@@ -146,7 +145,7 @@ class Worker:
 
 def _work(parent: int) -> None:
     """The whole life of a worker: an order on standard input, and a report on standard output."""
-    _serve(parent)
+    start_worker(parent)
     with os.fdopen(os.dup(1), "w") as report:
         os.dup2(2, 1)
         state, cause = _attempt(pickle.load(sys.stdin.buffer))
@@ -162,9 +161,9 @@ def _attempt(order: Order) -> tuple[str, str]:
             job.run(order.work)
         if not is_finished(folder):
             raise RuntimeError(f"The job ended with no finished output in {folder}.")
+    except Held:
+        return "held", ""
     except (Exception, SystemExit) as error:
-        if isinstance(error, InputError) and _HELD in str(error):
-            return "held", ""
         traceback.print_exc()
         line = str(error).strip().partition("\n")[0]
         return "failed", line if isinstance(error, InputError) else f"{type(error).__name__}: {line}".rstrip(": ")
@@ -241,7 +240,7 @@ class _Schedule:
         if job not in self.look_again:
             return False
         if time.monotonic() >= self.look_again[job]:
-            with suppress(InputError), sole_writer(job.folder(self.work)):
+            with suppress(Held), sole_writer(job.folder(self.work)):
                 return False
         return True
 
