@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import zip_longest
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stairwise.analysis.duels import Duel, by_policy, duels
 from stairwise.analysis.effects import Effects, find_effects
@@ -16,6 +16,13 @@ from stairwise.analysis.sequential import Verdict, verdict_of
 from stairwise.analysis.trials import Details, Results, Trial
 from stairwise.analysis.words import Findings, findings
 from stairwise.design import Coverage
+from stairwise.errors import InputError
+
+if TYPE_CHECKING:
+    from stairwise.analysis.advice import Advice
+
+ADVISED_POLICIES = 4
+ADVISED_DEMOS = 50
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,16 @@ class PolicySummary:
     @cached_property
     def effects(self) -> Effects:
         return find_effects(self.trials)
+
+    @cached_property
+    def advice(self) -> "Advice | str":
+        """For `ADVISED_DEMOS` more demonstrations, or why there is none."""
+        from stairwise.analysis.advice import advise  # Trials without factors have no use for SciPy.
+
+        try:
+            return advise(self.trials, self.details.trained_on, ADVISED_DEMOS, standing=False)
+        except InputError as error:
+            return str(error)
 
     @cached_property
     def trained(self) -> Coverage | None:
@@ -137,6 +154,12 @@ class Summary:
     @cached_property
     def findings(self) -> Findings:
         return findings(self)
+
+    @property
+    def advised(self) -> list[PolicySummary]:
+        """The best few policies whose trials vary a factor."""
+        varied = (policy for policy in self.policies.values() if policy.effects.values)
+        return sorted(varied, key=lambda policy: -policy.overall.share)[:ADVISED_POLICIES]
 
     def as_json(self) -> dict[str, Any]:
         factors: dict[str, dict[str, Any]] = {f: {value: {} for value in values} for f, values in self.factors.items()}

@@ -17,7 +17,7 @@ app = typer.Typer(
 )
 _MODULES = """
     demo factors plan collect inspect convert tag laser label export
-    train evaluate schedule station report scaling study serve run cache
+    train evaluate schedule station report advise scaling study serve run cache
 """
 for _name in _MODULES.split():
     app.add_typer(import_module(f"stairwise.cli.{_name}").app)

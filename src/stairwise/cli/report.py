@@ -62,13 +62,26 @@ def show_summary(summary: "Summary", as_json: bool, written: Path | None) -> Non
     for name, figures in result["policies"].items():
         if "mean_best_reward" in figures:
             lines.append(f"{name}: mean best reward {figures['mean_best_reward']:.3f}.")
-    width = max(get_terminal_size((10_000, 0)).columns, 40)
-    lines += wrap(scored(summary.scoring), width) if summary.scoring else []
-    for heading, sentences in ({"How the files were read": summary.remarks} | summary.findings.sections()).items():
+    lines += wrap(scored(summary.scoring), _width()) if summary.scoring else []
+    lines += bullets({"How the files were read": summary.remarks} | summary.findings.sections())
+    for best in summary.advised[:1]:
+        said = [best.advice] if isinstance(best.advice, str) else [reason.text for reason in best.advice.reasons]
+        lines += bullets({f"Advice for {best.name} (`stairwise advise` writes the plan)": said})
+    finish([*lines, "", f"Wrote {written}."] if written else lines, result, as_json)
+
+
+def bullets(sections: dict[str, list[str]]) -> list[str]:
+    """Each heading that has sentences, after an empty line, and its sentences."""
+    lines = []
+    for heading, sentences in sections.items():
         lines += ["", f"{heading}:"] if sentences else []
         for sentence in sentences:
-            lines += wrap(sentence, width, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False)
-    finish([*lines, "", f"Wrote {written}."] if written else lines, result, as_json)
+            lines += wrap(sentence, _width(), initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False)
+    return lines
+
+
+def _width() -> int:
+    return max(get_terminal_size((10_000, 0)).columns, 40)
 
 
 def rate_text(rate: "Rate | None") -> str:

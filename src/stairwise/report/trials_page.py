@@ -4,7 +4,7 @@ from itertools import combinations
 from pathlib import Path
 
 from stairwise.analysis.effects import Effect
-from stairwise.analysis.summary import PolicySummary, Summary
+from stairwise.analysis.summary import ADVISED_DEMOS, PolicySummary, Summary
 from stairwise.analysis.words import named, points, scored
 from stairwise.report.grids import Cell, Grid, drawable
 from stairwise.report.pages import write_page
@@ -22,9 +22,12 @@ def write_report(summary: Summary, path: str | Path) -> None:
         scoring=scored(summary.scoring) if summary.scoring else "",
         factors=factors,
         left_out=[factor for factor in summary.factors if factor not in factors],
+        varied={factor: values for factor, values in factors.items() if len(values) > 1},
+        rates={name: {factor: own.by(factor) for factor in factors} for name, own in policies.items()},
         effects={name: {next(iter(e.setup.items())): e for e in own.effects.values} for name, own in policies.items()},
         pairs={name: _doubtful_pairs(policy) for name, policy in policies.items()},
         grids={name: _pair_grids(policy, factors) for name, policy in policies.items()},
+        demos=ADVISED_DEMOS,
         named=named,
         points=points,
     )

@@ -107,6 +107,7 @@ class Collect(Page):
                     "of": len(steps),
                     "done": progress.counts[step],
                     "demos": steps[step].demos,
+                    "reason": steps[step].reason,
                     "scene": scene(now, progress.setup(progress.last_step)),
                     "then": [item for item in scene(progress.setup(upcoming), now) if item["changed"]],
                 }

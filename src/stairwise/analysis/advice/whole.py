@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stairwise.analysis.advice import words
 from stairwise.analysis.advice.budget import Budget, shared_out
 from stairwise.analysis.advice.choice import Chooser, Wish
 from stairwise.analysis.advice.diagnosis import Diagnosis, diagnose
-from stairwise.analysis.advice.evidence import Evidence
+from stairwise.analysis.advice.evidence import Evidence, has
 from stairwise.analysis.advice.further import questions
 from stairwise.analysis.advice.model import Model
 from stairwise.analysis.advice.words import Reason
@@ -31,6 +31,7 @@ class Advice:
         changes, minutes: what the plan costs, counted as the budgets are.
     """
 
+    policy: str
     plan: Plan
     reasons: list[Reason]
     further: list[Setup]
@@ -53,6 +54,7 @@ def advise(
     minutes: float | None = None,
     seed: int = 0,
     standing: bool = True,
+    widen: bool = False,
 ) -> Advice:
     """Plan `demos` more demonstrations for the one policy that ran `trials`.
 
@@ -63,13 +65,14 @@ def advise(
         changes, minutes: the most to spend on changing the scene.
         standing: whether the scene still stands as the last of `shown` left it. If so, the budgets count from there,
             and otherwise the first setup costs a change of every factor, as in `Plan.changes`.
+        widen: whether what was shown or tried may be recorded even if `space` does not list it.
     """
     _check(trials, demos, changes, minutes, space)
     evidence = Evidence.of(trials, shown, space.values if space else {})
     _check_names(evidence, space)
     effects = find_effects(evidence.trials)
     diagnosis = diagnose(evidence, effects)
-    space = space or _space(evidence, effects, diagnosis)
+    listed, space = space, space if space and not widen else _widened(space, evidence, effects, diagnosis)
     model = Model(evidence, _modelled(evidence, effects, space))
     timed = minutes is not None or (changes is None and any(f.minutes is not None for f in space.factors))
     chooser = Chooser(evidence, model, diagnosis, space, timed)
@@ -77,12 +80,13 @@ def advise(
     budget = Budget(space, demos, changes, minutes, start, seed)
     wanted, granted = _wishes(chooser, diagnosis, budget)
     setups = budget.walk(granted)
-    parts = [words.wish(evidence, diagnosis, wish) for wish in granted]
     asked = questions(evidence, model, diagnosis, space, seed)
-    reasons = [*words.findings(evidence, diagnosis), *parts, *(words.question(evidence, own) for own in asked)]
+    reasons = [*words.findings(evidence, diagnosis), *words.wishes(evidence, diagnosis, granted)]
+    reasons += [words.question(evidence, question) for question in asked]
     return Advice(
-        Plan(space, "advice", _steps(setups, shared_out(demos, setups, granted), parts)),
-        reasons + words.notes(evidence, space, wanted, granted),
+        trials[0].policy,
+        Plan(space, "advice", _steps(setups, demos, granted, evidence, diagnosis)),
+        reasons + words.notes(evidence, listed, space, wanted, granted),
         [setup for question in asked for setup in question.setups],
         *budget.effort(setups),
     )
@@ -110,8 +114,15 @@ def _wishes(chooser: Chooser, diagnosis: Diagnosis, budget: Budget) -> tuple[lis
     return wanted, granted
 
 
-def _steps(setups: list[Setup], counts: list[int], parts: list[Reason]) -> tuple[Step, ...]:
-    return tuple(map(Step, setups, counts))
+def _steps(
+    setups: list[Setup], demos: int, wishes: list[Wish], evidence: Evidence, diagnosis: Diagnosis
+) -> tuple[Step, ...]:
+    """Each gives the reasons for the wishes that it is the first to show."""
+    reasons: list[list[str]] = [[] for _ in setups]
+    for wish in wishes:
+        first = next(n for n, setup in enumerate(setups) if has(setup, wish.part))
+        reasons[first].append(words.wish(evidence, diagnosis, wish).text)
+    return tuple(map(Step, setups, shared_out(demos, setups, wishes), map(" ".join, reasons)))
 
 
 def _check(
@@ -140,14 +151,22 @@ def _check_names(evidence: Evidence, space: FactorSpace | None) -> None:
             )
 
 
-def _space(evidence: Evidence, effects: Effects, diagnosis: Diagnosis) -> FactorSpace:
-    """A column that the demonstrations lack may be the date or the operator. It is planned only if it matters."""
+def _widened(space: FactorSpace | None, evidence: Evidence, effects: Effects, diagnosis: Diagnosis) -> FactorSpace:
+    """With the values that were shown or tried.
+
+    A column that only the trials have may be the date or the operator, so it becomes a factor only if it matters.
+    """
     tried, shown = evidence.tried.values, evidence.coverage.values
-    parts = [weakness.part for weakness in diagnosis.weaknesses] if shown else [e.setup for e in effects.values]
-    names = dict.fromkeys([*shown, *(factor for part in parts for factor in part)])
-    if not names:
+    factors = {factor.name: factor for factor in (space.factors if space else ())}
+    parts = [w.part for w in diagnosis.weaknesses] if shown or space else [effect.setup for effect in effects.values]
+    for name in dict.fromkeys([*factors, *shown, *(factor for part in parts for factor in part)]):
+        own = factors.get(name)
+        values = tuple(dict.fromkeys([*(own.values if own else ()), *shown.get(name, ()), *tried.get(name, ())]))
+        if not own or values != own.values:
+            factors[name] = replace(own, values=values, groups=()) if own else Factor(name, values)
+    if not factors:
         raise InputError("Neither trials nor demonstrations vary a factor. Add a column for each factor to the trials.")
-    return FactorSpace("", tuple(Factor(name, tuple(shown.get(name, {}) | tried.get(name, {}))) for name in names))
+    return replace(space, factors=tuple(factors.values())) if space else FactorSpace("", tuple(factors.values()))
 
 
 def _modelled(evidence: Evidence, effects: Effects, space: FactorSpace) -> list[str]:

@@ -48,7 +48,8 @@ class Reason:
 
 
 def findings(evidence: Evidence, diagnosis: Diagnosis) -> list[Reason]:
-    said = [_weakness(evidence, weakness) for weakness in diagnosis.weaknesses] + list(map(_gap, diagnosis.gaps))
+    said = [_weakness(evidence, weakness) for weakness in diagnosis.weaknesses]
+    said += [_gap(gap, diagnosis.weaknesses) for gap in diagnosis.gaps]
     if diagnosis.unlearned:
         text = f"It fails in the very setups that it was shown: {_rate(diagnosis.replays)}. {_CURES}"
         said.insert(0, Reason("unlearned", text, cause="shown"))
@@ -64,10 +65,18 @@ def findings(evidence: Evidence, diagnosis: Diagnosis) -> list[Reason]:
     return said
 
 
+def wishes(evidence: Evidence, diagnosis: Diagnosis, granted: list[Wish]) -> list[Reason]:
+    """An even plan gets one reason for the whole, since none of its parts stands out."""
+    if granted[0].ground != "even":
+        return [wish(evidence, diagnosis, own) for own in granted]
+    names = listing((_named(own.part) for own in granted), 8)
+    return [Reason("record", f"Evenly, what is least shown: {names}.")]
+
+
 def wish(evidence: Evidence, diagnosis: Diagnosis, wish: Wish) -> Reason:
     part, shown = dict(wish.part), _shown(evidence, wish.part)
     if wish.ground == "even":
-        return Reason("record", f"{_named(part)}: {shown}, and so among the least shown.", part)
+        return Reason("record", f"{_named(part)}: {shown}. The plan spreads evenly over what is least shown.", part)
     if wish.ground == "company":
         return Reason("record", f"{_named(part)}: so that the first is not learned in one scene alone.", part)
     rate = rate_with(evidence.trials, part)
@@ -95,7 +104,9 @@ def question(evidence: Evidence, question: Question) -> Reason:
     return Reason("try", text[question.about], part, trials=count)
 
 
-def notes(evidence: Evidence, space: FactorSpace, wanted: list[Wish], granted: list[Wish]) -> list[Reason]:
+def notes(
+    evidence: Evidence, given: FactorSpace | None, planned: FactorSpace, wanted: list[Wish], granted: list[Wish]
+) -> list[Reason]:
     shown, tried, said = evidence.coverage.values, evidence.tried.values, []
     if not shown:
         said.append("What the policy was shown is not known, so missing coverage cannot be told from other causes.")
@@ -105,8 +116,9 @@ def notes(evidence: Evidence, space: FactorSpace, wanted: list[Wish], granted: l
         said.append(f"The trials do not note {listing(untried)}, so they say nothing about that.")
     if foreign := [f for f in shown if f in tried and shown[f].keys().isdisjoint(tried[f])]:
         said.append(f"No value of {listing(foreign)} in the trials was demonstrated. Check that the names agree.")
-    if unlisted := [f"{f} = {v}" for f, listed in space.values.items() for v in tried.get(f, ()) if v not in listed]:
-        said.append(f"Tried, but not in the factors file and so not planned: {listing(unlisted, 5)}.")
+    if given and given.values != planned.values:
+        new = [f"{f} = {v}" for f in given.values for v in planned.values[f] if v not in given.values[f]]
+        said += [f"Also taken as values that can be recorded: {listing(new, 5)}. Check their spelling."] * bool(new)
     if left := [_named(wish.part) for wish in wanted if wish.ground == "gain" and wish not in granted]:
         said.append(f"Next, with a larger budget: {listing(left, 4)}.")
     return [Reason("note", text) for text in said]
@@ -129,9 +141,10 @@ def _weakness(evidence: Evidence, weakness: Weakness) -> Reason:
     return Reason("found", text, part, weakness.cause)
 
 
-def _gap(gap: Gap) -> Reason:
-    what = f"the values of {gap.factor} that were" if gap.factor else "combinations of shown values that were"
-    text = f"Weak with {what} never shown: {_rate(gap.unshown)}, against {_rate(gap.shown)} with those that were."
+def _gap(gap: Gap, weaknesses: list[Weakness]) -> Reason:
+    other = "other " * any(list(weakness.part) == [gap.factor] for weakness in weaknesses)
+    what = f"the {other}unshown values of {gap.factor}" if gap.factor else "new combinations of shown values"
+    text = f"Weak with {what}, taken together: {_rate(gap.unshown)}, against {_rate(gap.shown)} with the shown ones."
     return Reason("gap", f"{text} This is missing coverage.", cause="missing")
 
 

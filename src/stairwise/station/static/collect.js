@@ -23,6 +23,7 @@ export function show(view, before, station) {
     setup ? underWay(view, now) : h("div.split", h("div.stack", h("h1", "The plan is done"), h("p.lead", `${view.done} demonstrations count.`))),
     now?.early && h("p.quiet", "Until then:"),
     setup && scene(now && !now.early ? setup.scene.filter((item) => !item.changed) : setup.scene),
+    setup?.reason && h("p.quiet", `Why: ${setup.reason}`),
     view.messages.map((message) => h("p.quiet", message)),
   ]);
   offer(view.buttons, station.tap);
