@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -49,13 +49,13 @@ class Budget:
         changed = [f for before, after in steps for f in self.space.factors if before.get(f.name) != after[f.name]]
         return len(changed), round(sum(factor.minutes or 0 for factor in changed), 9)
 
-    def affordable(self, wishes: Sequence[Wish], granted: Sequence[Wish] = ()) -> list[Wish]:
-        """`granted`, then as many of the first wishes as fit, then any of the next few that still do."""
+    def affordable(self, wishes: Sequence[Wish]) -> list[Wish]:
+        """As many of the first wishes as fit, and then any cheaper ones that still do."""
         low, high = 0, len(wishes)
         while low < high:
             middle = (low + high + 1) // 2
-            low, high = (middle, high) if self._fits([*granted, *wishes[:middle]]) else (low, middle - 1)
-        chosen = [*granted, *wishes[:low]]
+            low, high = (middle, high) if self._fits(wishes[:middle]) else (low, middle - 1)
+        chosen = list(wishes[:low])
         # Each set of factors gets one try, since its other wishes cost about the same.
         others = {frozenset(wish.part): None for wish in wishes[low:]}
         for factors in list(others)[:_SKIPS]:
@@ -65,15 +65,33 @@ class Budget:
                 chosen.append(wish)
         return chosen
 
+    def with_company(self, setups: list[Setup], wishes: Sequence[Wish], wish: Wish) -> list[Setup] | None:
+        """One more setup, in which the pair's second value joins its first, and then stays. None if it does not fit."""
+        (name, value), (other, joining) = wish.part.items()
+        last = max(n for n, setup in enumerate(setups) if setup[name] == value)
+        staying = list(takewhile(lambda setup: setup[other] == setups[last][other], setups[last:]))
+        changed = [{**setup, other: joining} for setup in staying]
+        longer = [*setups[: last + 1], *changed, *setups[last + len(staying) :]]
+        sound = all(map(self.space.allows, changed)) and all(any(has(s, w.part) for s in longer) for w in wishes)
+        distinct = all(before != after for before, after in pairwise(longer))
+        return longer if sound and distinct and len(wishes) < self._most and self._within(longer) else None
+
+    @property
+    def _unlimited(self) -> bool:
+        return self.changes is None and self.minutes is None
+
+    @property
+    def _most(self) -> int:
+        return max(self.demos // DEMOS_A_WISH, min(self.demos, 3)) if self._unlimited else self.demos
+
     def _cheapest(self, wishes: Sequence[Wish]) -> list[Setup]:
         return walk_through(self.space, [wish.part for wish in wishes], self.start, self.seed)
 
     def _fits(self, wishes: Sequence[Wish]) -> bool:
-        if self.changes is None and self.minutes is None:
-            return len(wishes) <= max(self.demos // DEMOS_A_WISH, min(self.demos, 3))
-        if len(wishes) > self.demos:
-            return False
-        changes, minutes = self.effort(self._cheapest(wishes))
+        return len(wishes) <= self._most and (self._unlimited or self._within(self._cheapest(wishes)))
+
+    def _within(self, setups: Sequence[Setup]) -> bool:
+        changes, minutes = self.effort(setups)
         return (self.changes is None or changes <= self.changes) and (self.minutes is None or minutes <= self.minutes)
 
 

@@ -16,6 +16,8 @@ _LEAST_GAIN = 0.003
 _LEAST_BESIDE_BEST = 0.08
 _HALVING_DEMOS = 10
 """Once a value has this many demonstrations, more are taken to remove only half of its harm."""
+_SHORT = 0.75
+"""Of an even share of its factor's demonstrations, under which a value is among the least shown."""
 _FREE = 0.05
 """What a change that takes no time is charged, in minutes, so that gains can be set against it."""
 
@@ -40,6 +42,7 @@ class Chooser:
         """With `timed`, gains are set against minutes, and otherwise against changes."""
         self._evidence, self._model, self._diagnosis, self._space = evidence, model, diagnosis, space
         self._shares = {f.name: {v: model.term({f.name: v}).share for v in f.values} for f in space.factors}
+        self._total = max(sum(step.demos for step in evidence.shown), 1)
         self._costs = {name: max(cost, _FREE) if timed else 1 for name, cost in space.costs.items()}
 
     def targeted(self) -> list[Wish]:
@@ -51,26 +54,24 @@ class Chooser:
         least = min(least, self._rate() / 50)
         return [wish for wish in wishes if wish.gain >= least or wish.part in found]
 
-    def company(self, part: Setup, count: int) -> list[Wish]:
-        """A value beside the value of each other factor that it was least seen with, the quick factors first."""
+    def company(self, part: Setup, setups: list[Setup]) -> list[Wish]:
+        """A value beside one more value of each other factor than `setups` give it. The quick factors come first."""
         ((name, value),) = part.items()
-        others = sorted((f for f in self._space.factors if f.name != name), key=lambda f: self._costs[f.name])
         wishes = []
-        for factor in others:
-            pairs = [pair for v in factor.values if self._is_open(pair := {name: value, factor.name: v})]
-            if len(pairs) > 1:
-                wishes.append(Wish(min(pairs, key=lambda pair: self._evidence.demos(pair) or 0), 0, "company"))
-        return wishes[:count]
+        for other in sorted(self._shares.keys() - {name}, key=lambda other: (self._costs[other], other)):
+            pairs = ({name: value, other: own} for own in self._shares[other])
+            if new := [pair for pair in pairs if self._is_open(pair) and not any(has(s, pair) for s in setups)]:
+                wishes.append(Wish(min(new, key=self._familiarity), 0, "company"))
+        return wishes
 
     def even(self) -> list[Wish]:
-        """The values with less than an even share of their factor's demonstrations, then the pairs never shown.
+        """The values with well under an even share of their factor's demonstrations, then the pairs never shown.
 
         The least shown come first, and the expected gain settles ties. If there is neither, it is every value.
         """
         values = [part for part in self._values() if self._is_open(part)] or list(self._values())
-        filled = {part_key: self._filled(part) for part in values for part_key in part.items()}
-        values.sort(key=lambda part: (filled[next(iter(part.items()))], -self._worth(part)))
-        short = [part for part in values if filled[next(iter(part.items()))] < 0.75]
+        values.sort(key=lambda part: (self._filled(part), -self._worth(part)))
+        short = [part for part in values if self._filled(part) < _SHORT]
         pairs = sorted((p for p in self._new_pairs() if self._is_open(p)), key=lambda part: -self._worth(part))
         return [Wish(part, 0, "even") for part in (short or pairs or values)[:MOST_WISHES]]
 
@@ -113,11 +114,14 @@ class Chooser:
     def _cost(self, part: Setup) -> float:
         return sum(self._costs[factor] for factor in part)
 
+    def _familiarity(self, pair: Setup) -> tuple[int, int]:
+        """Demonstrations of a pair, and then of its second value."""
+        return self._evidence.demos(pair) or 0, self._evidence.demos(dict([*pair.items()][1:])) or 0
+
     def _filled(self, part: Setup) -> float:
         """A value's demonstrations, where 1 is an even share."""
         (factor,) = part
-        total = sum(self._evidence.coverage.values.get(factor, {}).values())
-        return (self._evidence.demos(part) or 0) * len(self._shares[factor]) / max(total, 1)
+        return (self._evidence.demos(part) or 0) * len(self._shares[factor]) / self._total
 
     def _is_open(self, part: Setup) -> bool:
         """Whether it can be recorded, and is not what the policy fails on in spite of its demonstrations."""

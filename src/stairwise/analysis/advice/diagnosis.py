@@ -18,7 +18,7 @@ Cause = Literal["missing", "thin", "narrow", "shown", "unsure", "untagged"]
 RELIABLE = 0.8
 """A policy that has learned its demonstrations should reach this in their own setups."""
 ENOUGH_REPLAYS = 12
-_FEW_DEMOS = 5
+_FEW_DEMOS = _FEW_TRIALS = 5
 _GAP_LEVEL = LEVEL / 5
 """The tests of single values and pairs are one-sided or conservative, and leave about this much of their level."""
 
@@ -71,7 +71,7 @@ class Diagnosis:
     @property
     def unlearned(self) -> bool:
         """Whether the policy clearly fails in the very setups that it was shown."""
-        return self.replays.interval[1] < RELIABLE
+        return _bounds(self.replays)[1] < RELIABLE
 
 
 def diagnose(evidence: Evidence, effects: Effects) -> Diagnosis:
@@ -103,10 +103,15 @@ def _cause(evidence: Evidence, part: Setup, rate: Rate, usual: Rate, replays: Ra
         return "thin"
     # The replays are nearer either to how it does in all, or to how the policy does without it.
     between = (rate.share + max(RELIABLE, usual.share if usual.trials else 0)) / 2
-    low, high = (replays.share,) * 2 if replays.trials >= ENOUGH_REPLAYS else replays.interval
+    low, high = (replays.share,) * 2 if replays.trials >= ENOUGH_REPLAYS else _bounds(replays)
     if low > between:
         return "narrow"
     return "shown" if high <= between or _widely_shown(evidence, part) else "unsure"
+
+
+def _bounds(rate: Rate) -> tuple[float, float]:
+    """Wilson's interval is too narrow on a handful of trials: it puts 0/1 under 80%."""
+    return rate.interval if rate.trials >= _FEW_TRIALS else (0, 1)
 
 
 def _widely_shown(evidence: Evidence, part: Setup) -> bool:

@@ -15,7 +15,7 @@ _TRIALS_EACH = 15
 _REPLAYS = 20
 _DOUBTFUL = 0.7
 """Under this rate in familiar setups, it is worth asking whether the policy has learned its demonstrations."""
-_FIRST_SUSPECT, _FURTHER_SUSPECT = 0.9, 0.15
+_FIRST_SUSPECT, _FURTHER_SUSPECT = 0.9, 0.1
 """How likely a weakness must be to be worth trials: where nothing has been found, and where something has."""
 
 
@@ -59,7 +59,7 @@ def _may_be_unlearned(model: Model, diagnosis: Diagnosis) -> bool:
 
 
 def _suspects(evidence: Evidence, model: Model, diagnosis: Diagnosis) -> list[Setup]:
-    """Likely weak, but not beyond chance. What a finding already accounts for, and what has passed, is left out."""
+    """Likely weak, but not beyond chance. That may be a pair within a weak value, since it can be the true cause."""
     least = _FIRST_SUSPECT if diagnosis.uniform else _FURTHER_SUSPECT
     known = [*(weakness.part for weakness in diagnosis.weaknesses), *diagnosis.tangled]
     gaps = {gap.factor for gap in diagnosis.gaps}
@@ -67,7 +67,7 @@ def _suspects(evidence: Evidence, model: Model, diagnosis: Diagnosis) -> list[Se
     return [
         part
         for part in likely
-        if not any(has(part, other) for other in known)
+        if part not in known
         and not any(factor in gaps and evidence.demos({factor: value}) == 0 for factor, value in part.items())
         and rate_with(evidence.trials, part).share < model.base
     ]

@@ -20,7 +20,7 @@ from stairwise.errors import InputError, listing
 
 MAX_TRIALS = 10_000
 _FEWEST_SETUPS = 3
-"""A weak value that is recorded in one scene alone may be learned for that scene alone."""
+"""For a plan, and for a value that only works in the scenes that showed it. What one scene shows may not carry over."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def advise(
     start = evidence.shown[-1].values if standing and evidence.shown else None
     budget = Budget(space, demos, changes, minutes, start, seed)
     wanted, granted = _wishes(chooser, diagnosis, budget)
-    setups = budget.walk(granted)
+    setups, granted = _in_company(chooser, diagnosis, budget, granted)
     asked = questions(evidence, model, diagnosis, space, seed)
     reasons = [*words.findings(evidence, diagnosis), *words.wishes(evidence, diagnosis, granted)]
     reasons += [words.question(evidence, question) for question in asked]
@@ -96,11 +96,6 @@ def _wishes(chooser: Chooser, diagnosis: Diagnosis, budget: Budget) -> tuple[lis
     """What is worth recording, and what of it fits."""
     wanted = [] if diagnosis.uniform else chooser.targeted()
     granted = budget.affordable(wanted)
-    lacking = _FEWEST_SETUPS - len(granted)
-    for weakness in diagnosis.weaknesses:
-        if len(weakness.part) == 1 and any(wish.part == weakness.part for wish in granted):
-            count = max(lacking, _FEWEST_SETUPS if weakness.cause == "narrow" else 0)
-            granted, lacking = budget.affordable(chooser.company(weakness.part, count), granted), 0
     even = [] if granted else chooser.even()
     granted = granted or budget.affordable(even)
     if not granted:
@@ -112,6 +107,21 @@ def _wishes(chooser: Chooser, diagnosis: Diagnosis, budget: Budget) -> tuple[lis
             else f"One setup alone takes {minutes:g} minutes. Pass --minutes {minutes:g} or more."
         )
     return wanted, granted
+
+
+def _in_company(
+    chooser: Chooser, diagnosis: Diagnosis, budget: Budget, granted: list[Wish]
+) -> tuple[list[Setup], list[Wish]]:
+    """The walk and its wishes, with what is left of the budget spent on showing weak values in more scenes."""
+    setups, wishes = budget.walk(granted), list(granted)
+    for weakness in diagnosis.weaknesses:
+        part = weakness.part
+        if len(part) == 1 and any(wish.part == part for wish in granted):
+            for wish in chooser.company(part, setups):
+                scenes = sum(has(setup, part) or weakness.cause != "narrow" for setup in setups)
+                if scenes < _FEWEST_SETUPS and (longer := budget.with_company(setups, wishes, wish)):
+                    setups, wishes = longer, [*wishes, wish]
+    return setups, wishes
 
 
 def _steps(
