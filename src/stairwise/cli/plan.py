@@ -1,23 +1,32 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from stairwise.cli.common import Force, Json, Seed, finish
 from stairwise.errors import InputError, listing
 
+if TYPE_CHECKING:
+    from stairwise.design import Plan
+
 app = typer.Typer()
 
-_STRATEGIES = "stair, l, diagonal, random, complete, single-factor or no-variation."
+_STRATEGIES = "stair, pairwise, objects, l, diagonal, random, complete, single-factor or no-variation."
 
 
 @app.command("plan")
 def command(
     factors: Annotated[Path, typer.Argument(help="A factors file.")],
-    demos: Annotated[int, typer.Option(help="Demonstrations to record.")],
+    demos: Annotated[int | None, typer.Option(help="Demonstrations to record, if time allows.")] = None,
     strategy: Annotated[str, typer.Option(help=_STRATEGIES)] = "stair",
     changes: Annotated[int | None, typer.Option(help="Most nominal factor changes to make.")] = None,
-    factor: Annotated[str | None, typer.Option(help="The factor that single-factor varies.")] = None,
+    minutes: Annotated[float | None, typer.Option(help="Most time to spend, on changes and demonstrations.")] = None,
+    demo_minutes: Annotated[float | None, typer.Option(help="Time that one demonstration takes.")] = None,
+    have: Annotated[
+        str | None, typer.Option(help="A tagged dataset, or a plan that was followed. Plan only what it lacks.")
+    ] = None,
+    physical: Annotated[bool, typer.Option("--physical", help="Limit pairwise to the physical factors.")] = False,
+    factor: Annotated[str | None, typer.Option(help="The factor that single-factor or objects varies.")] = None,
     out: Annotated[
         Path | None, typer.Option(help="Plan to write. Its coverage picture goes beside it, as .svg.")
     ] = None,
@@ -26,15 +35,34 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Say which scenes to record, in what order."""
+    from stairwise.data.demonstrated import demonstrated
     from stairwise.design import Coverage, load_factors, make_plan, save_plan
     from stairwise.files import refuse_overwrite, write_text
 
-    plan = make_plan(load_factors(factors), strategy, demos, changes, seed=seed, factor=factor)
-    coverage = Coverage(plan.steps, plan.space)
-    effort = f"{plan.demos:,} demonstrations in {len(plan.steps):,} setup(s), with {plan.changes:,} changes"
-    minutes = "" if plan.minutes is None else f", and {plan.minutes:g} minutes for those that state a time"
-    lines = [f"{number:4}. {line}" for number, line in enumerate(plan.checklist(), 1)]
-    lines += ["", f"{effort} ({plan.nominal_changes:,} nominal){minutes}."]
+    space, held = load_factors(factors), demonstrated(have)[1] if have else Coverage(())
+    if have and not held.steps:
+        raise InputError(f"{have}: has no setups. Give --have a tagged dataset or a plan.")
+    plan = make_plan(
+        space,
+        strategy,
+        demos,
+        changes,
+        seed=seed,
+        factor=factor,
+        physical=physical,
+        minutes=minutes,
+        demo_minutes=demo_minutes,
+        have=held,
+    )
+    coverage, checklist = Coverage([*held.within(space).steps, *plan.steps], space), plan.checklist()
+    effort = f"{plan.demos:,} demonstrations in {len(checklist):,} setup(s), with {plan.changes:,} changes"
+    stated = "" if plan.minutes is None else f", and {plan.minutes:g} minutes for those that state a time"
+    total = (plan.minutes or 0) + plan.demos * demo_minutes if demo_minutes else None
+    lines = [f"{number:4}. {line}" for number, line in enumerate(checklist, 1)]
+    lines += ["", f"{effort} ({plan.nominal_changes:,} nominal){stated}.", *_time_notes(plan, demos, minutes, total)]
+    shown, possible = coverage.pairs_shown()
+    if possible:
+        lines.append(f"{shown:,} of {possible:,} pairs of values appear together{f', with {have}' if have else ''}.")
     if missing := coverage.missing_values():
         lines.append(f"Never shown: {listing(missing)}.")
     if out:
@@ -46,12 +74,25 @@ def command(
         picture = out.with_suffix(".svg")
         refuse_overwrite(picture, force=force)
         save_plan(plan, out)
-        write_text(picture, coverage_picture(coverage, f"{plan.strategy}: {effort}"))
+        write_text(picture, coverage_picture(coverage, f"{plan.strategy}{', added' if have else ''}: {effort}"))
         lines.append(f"Wrote {out}, and its coverage to {picture}.")
     result = {
         "setups": [{"values": step.values, "demos": step.demos} for step in plan.steps],
         "changes": plan.changes,
         "nominal_changes": plan.nominal_changes,
         "minutes": plan.minutes,
+        "total_minutes": total,
+        "pairs": {"shown": shown, "possible": possible},
     }
     finish(lines, result, as_json)
+
+
+def _time_notes(plan: "Plan", demos: int | None, minutes: float | None, total: float | None) -> list[str]:
+    notes = [] if total is None else [f"{total:g} minutes in all."]
+    if demos and plan.demos < demos:
+        notes.append(f"There is time for only {plan.demos:,} of the {demos:,} demonstrations.")
+    if minutes and total is None:
+        notes.append("The demonstrations' own time is not counted. Give it with --demo-minutes.")
+    if minutes and (unstated := [factor.name for factor in plan.space.factors if factor.minutes is None]):
+        notes.append(f"No time is counted for changing {listing(unstated)}. Give their `minutes` in the factors file.")
+    return notes

@@ -2,7 +2,13 @@
 
 A walk's promise is what it has cost, plus an estimate of what is left: a share of a change for each pair that is still
 to show, and a whole change for each value that it must go to, or come back to. The second part is why a slow factor
-stays put until its value is done with. All sums are whole numbers, so a seed gives the same walk on any machine.
+stays put until its value is done with.
+
+A focused search also charges each value the square root of its pairs still to show. It then finishes values before it
+starts on others, so that the last pairs lie close together: that saves about 45 of 310 changes on five factors of ten
+values. It can cost minutes where one factor is slow.
+
+Scores are whole numbers and effort is counted in steps, so a seed gives the same walk on any machine.
 """
 
 from collections.abc import Sequence
@@ -14,7 +20,7 @@ from stairwise.design.factors import FactorSpace, Setup
 from stairwise.design.plan import MAX_SETUPS
 from stairwise.errors import InputError
 
-_EFFORT = 60_000_000
+_EFFORT = 20_000_000
 """Table look-ups for a whole search. They set how many walks are kept."""
 
 _UNIT = 840
@@ -48,7 +54,7 @@ class _Beam:
 
 
 class Search:
-    def __init__(self, space: FactorSpace, parts: Sequence[Setup], ranked: bool, seed: int) -> None:
+    def __init__(self, space: FactorSpace, parts: Sequence[Setup], ranked: bool, focused: bool, seed: int) -> None:
         self._space, self._parts, self._rng = space, parts, np.random.default_rng(seed)
         self._items = [(factor.name, value) for factor in space.factors for value in factor.values]
         self._number = {item: number for number, item in enumerate(self._items)}
@@ -70,6 +76,7 @@ class Search:
         quicker, paired = self._cost[ends].min(1), np.unique(self._factor[ends[~single]])
         shares = quicker // np.maximum(len(paired) - np.searchsorted(np.sort(costs[paired]), quicker) - 1, 1)
         self._worth = np.append(np.where(single, 0 if ranked else 2 * _UNIT, shares), 0)
+        self._root = np.rint(_UNIT * focused * np.sqrt(np.arange(values + 1))).astype(np.int64)
         self._urgency = _UNIT * np.arange(len(parts), -1, -1) // len(parts) if ranked else None
 
         self._rules = np.zeros((len(space.forbidden), values), np.float32)
@@ -104,12 +111,15 @@ class Search:
         new = beam.left.take(parts + rows[:, None] * beam.left.shape[1])
         new_single = beam.left[:, self._single]
         gain = np.einsum("wfv,wfv->wv", worth.take(parts), new) + worth[self._single] * new_single
-        shows, needed = new.any(1) | new_single, beam.needed > 0
+        count, needed = new.sum(1) + new_single, beam.needed > 0
         leaving = beam.at[:, self._factor]
         score = beam.score[:, None] - gain + self._cost * (1 + needed[rows, leaving] - needed)
+        held, root = beam.needed[rows, beam.at], self._root
+        score -= np.einsum("wf,wfv->wv", root[held] - root[held - 1], new)
+        score -= root[beam.needed] - root[beam.needed - count]
 
         # A pair is at most two changes away, unless forbidden combinations lie between.
-        usable = shows | (beam.idle[:, None] < 2 if len(self._rules) else needed & (beam.idle[:, None] < 1))
+        usable = (count > 0) | (beam.idle[:, None] < 2 if len(self._rules) else needed & (beam.idle[:, None] < 1))
         usable &= (beam.cost[:, None] + self._cost < bound) & ~self._barred(beam.at)
         parent, value = np.nonzero(usable)
         if not len(parent):

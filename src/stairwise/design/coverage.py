@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import combinations
 
-from stairwise.design.factors import FactorSpace, Setup
+from stairwise.design.factors import FactorSpace, Setup, loose
 from stairwise.design.plan import Step
 
 
@@ -14,16 +14,19 @@ class Coverage:
     Attributes:
         steps: each distinct setup with its number of demonstrations.
         values: each factor's values with their counts. Values of `space` that are never shown count 0.
+        last: the setup of the last step, which is how the scene was left.
     """
 
     def __init__(self, steps: Iterable[Step], space: FactorSpace | None = None) -> None:
+        self._space = space
+        self.last: Setup = {}
         self._setups: Counter[frozenset[tuple[str, str]]] = Counter()
         self.values: dict[str, dict[str, int]] = {
             factor.name: dict.fromkeys(factor.values, 0) for factor in (space.factors if space else ())
         }
         first: dict[object, Setup] = {}
         for step in steps:
-            key = frozenset(step.values.items())
+            self.last, key = step.values, frozenset(step.values.items())
             self._setups[key] += step.demos
             first.setdefault(key, step.values)
             for factor, value in step.values.items():
@@ -35,6 +38,18 @@ class Coverage:
     def of_setups(cls, setups: Iterable[Setup]) -> "Coverage":
         """The coverage of one demonstration in each of `setups`."""
         return cls(Step(setup, 1) for setup in setups if setup)
+
+    def within(self, space: FactorSpace) -> "Coverage":
+        """What this shows of `space`, in its spelling. Other factors and values are left out."""
+        listed = {(loose(f.name), loose(value)): (f.name, value) for f in space.factors for value in f.values}
+
+        def known(setup: Setup) -> Setup:
+            items = ((loose(name), loose(value)) for name, value in setup.items())
+            return dict(listed[item] for item in items if item in listed)
+
+        inside = Coverage((Step(known(step.values), step.demos) for step in self.steps), space)
+        inside.last = known(self.last)
+        return inside
 
     def factor_pairs(self) -> list[tuple[str, str]]:
         return list(combinations(self.values, 2))
@@ -48,13 +63,19 @@ class Coverage:
         return counts
 
     def pairs_shown(self) -> tuple[int, int]:
-        """How many pairs of values appear together, and how many there are."""
-        pairs = self.factor_pairs()
+        """How many pairs of values appear together, and how many could."""
+        pairs, space = self.factor_pairs(), self._space
+        shown = sum(self._possible({a: x, b: y}) for a, b in pairs for x, y in self.pair(a, b))
         possible = sum(len(self.values[a]) * len(self.values[b]) for a, b in pairs)
-        return sum(len(self.pair(a, b)) for a, b in pairs), possible
+        if space and space.forbidden:
+            for a, b in combinations(space.values, 2):
+                possible -= len(space.values[a]) * len(space.values[b]) - space.rules.possible_pairs(a, b)
+        return shown, possible
 
     def missing_values(self) -> list[str]:
-        return [f"{f}={value}" for f, counts in self.values.items() for value, n in counts.items() if not n]
+        """Those that could be shown, and are not."""
+        unseen = ((factor, value) for factor, counts in self.values.items() for value, n in counts.items() if not n)
+        return [f"{factor}={value}" for factor, value in unseen if self._possible({factor: value})]
 
     def shows_values(self, setup: Setup) -> bool:
         """Whether each of the setup's values was demonstrated, in any company."""
@@ -66,3 +87,6 @@ class Coverage:
         return wanted in self._setups or (
             len(wanted) < len(self.values) and any(wanted <= shown for shown in self._setups)
         )
+
+    def _possible(self, part: Setup) -> bool:
+        return not (self._space and self._space.forbidden) or self._space.possible(part)

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 from stairwise.design.rules import Rules
 from stairwise.errors import InputError, listing
@@ -146,15 +147,18 @@ class FactorSpace:
         return self.rules.completions({}, self.values)
 
     def sample(self, count: int, seed: int | str) -> list[Setup]:
-        """Uniformly random allowed setups. None repeats until each has come up.
+        """Uniformly random allowed setups. None repeats until each has come up."""
+        return list(islice(self.draws(seed), max(count, 0)))
+
+    def draws(self, seed: int | str) -> Iterator[Setup]:
+        """The setups of `sample`, without end.
 
         Where hardly any setup is allowed, they are found by a random search, which is not quite uniform.
         """
         rng, sizes, combinations = random.Random(seed), self.sizes, self.combinations
-        setups: list[Setup] = []
         drawn: set[tuple[str, ...]] = set()
         misses = 0
-        while len(setups) < count:
+        while True:
             setup = self.setup([rng.randrange(size) for size in sizes])
             if self.forbidden and misses >= _DRAWS:
                 shuffled = {f.name: rng.sample(f.values, len(f.values)) for f in rng.sample(self.factors, len(sizes))}
@@ -164,11 +168,10 @@ class FactorSpace:
             misses += 1
             if setup and tuple(setup.values()) not in drawn and self.allows(setup):
                 drawn.add(tuple(setup.values()))
-                setups.append(setup)
                 misses = 0
+                yield setup
             if len(drawn) == combinations:
                 drawn.clear()
-        return setups
 
     def unknown(self, part: Setup) -> str:
         """What is wrong with the first factor or value that is not listed. Empty if all are."""

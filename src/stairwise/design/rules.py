@@ -1,6 +1,6 @@
 """Forbidden combinations of values, and what they leave possible."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from stairwise.errors import InputError
@@ -40,6 +40,14 @@ class Rules:
             self._work = 0
             self._known[key] = self._solvable(_given(self._forbidden, part))
         return self._known[key]
+
+    def possible_pairs(self, first: str, second: str) -> int:
+        """How many pairs of two factors' values some allowed setup contains."""
+        ones, others = (
+            Counter(value if (name, value) in self._naming else "" for value in self._values[name])
+            for name in (first, second)
+        )
+        return sum(ones[a] * others[b] for a in ones for b in others if self.possible({first: a, second: b}))
 
     def completions(self, part: Values, choices: Mapping[str, Sequence[str]]) -> Iterator[Values]:
         """Each allowed setup that contains `part`, by order of preference. The first factors get their way first."""

@@ -75,15 +75,16 @@ def lacking_pairs(space: FactorSpace, shown: Coverage, _seed: int) -> Iterator[S
         together = shown.pair(first, second)
         for a, b in product(known[first], known[second]):
             if (a, b) not in together:
-                yield {**base, first: a, second: b}
+                yield from _around(space, base, known, {first: a, second: b})
 
 
 def held_out(space: FactorSpace, shown: Coverage, _seed: int) -> Iterator[Setup]:
     """Each value that was never shown, with the other factors at their base."""
-    base = _base(space, shown)
+    base, known = _base(space, shown), {f.name: _shown_values(f, shown) for f in space.factors}
     for factor in space.factors:
-        known = _shown_values(factor, shown)
-        yield from ({**base, factor.name: value} for value in factor.values if value not in known)
+        for value in factor.values:
+            if value not in known[factor.name]:
+                yield from _around(space, base, known, {factor.name: value})
 
 
 def random_starts(space: FactorSpace, _shown: Coverage, seed: int) -> Iterator[Setup]:
@@ -148,6 +149,14 @@ def make_schedule(
 def space_of(shown: Coverage, task: str = "") -> FactorSpace:
     """The factors of some demonstrations. The first setup is the base."""
     return FactorSpace(task, tuple(Factor(name, tuple(values)) for name, values in shown.values.items()))
+
+
+def _around(space: FactorSpace, base: Setup, known: dict[str, list[str]], tested: Setup) -> Iterable[Setup]:
+    """The base with the tested values, if they can occur. A factor that must make way takes a known value if it can."""
+    if space.allows(setup := {**base, **tested}):
+        return [setup]
+    choices = {name: list(dict.fromkeys((*known[name], *values))) for name, values in space.values.items()}
+    return islice(space.rules.completions(tested, choices), 1)
 
 
 def _shown_values(factor: Factor, shown: Coverage) -> list[str]:

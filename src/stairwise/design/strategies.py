@@ -1,136 +1,142 @@
-"""The data collection strategies of the compositional data collection paper (sections III-C and A-D)."""
+"""Making a plan: a strategy's setups, cut to the budgets, with the demonstrations shared between them."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+import math
+from collections.abc import Callable
 
-from stairwise.design.factors import FactorSpace, Setup
-from stairwise.design.plan import MAX_SETUPS, RESAMPLING, Plan, Step
-from stairwise.errors import InputError, choose
+from stairwise.design import free, paper
+from stairwise.design.coverage import Coverage
+from stairwise.design.factors import Factor, FactorSpace, Setup
+from stairwise.design.objects import DEMOS_EACH, object_factor, objects, objects_wanted
+from stairwise.design.pairwise import pairwise
+from stairwise.design.plan import MAX_DEMOS, MAX_SETUPS, Plan, Step
+from stairwise.design.request import ROUNDING, Request
+from stairwise.errors import InputError, choose, listing
 
-
-@dataclass(frozen=True)
-class Request:
-    """What a strategy is asked for: at most `most` setups of `space`."""
-
-    space: FactorSpace
-    most: int
-    seed: int
-    factor: str | None
-
-
-def stair(request: Request) -> Iterator[Setup]:
-    """Move each factor in turn to its next unused value, keeping the others."""
-    indices = [0] * len(request.space.factors)
-    yield request.space.setup(indices)
-    for factor, value in _new_values_in_turn(request.space):
-        indices[factor] = value
-        yield request.space.setup(indices)
-
-
-def l_shape(request: Request) -> Iterator[Setup]:
-    """Leave the base in one factor at a time.
-
-    A short budget is shared between the factors, and each factor is finished before the next starts.
-    """
-    space = request.space
-    yield space.setup([0] * len(space.factors))
-    for factor, value in sorted(islice(_new_values_in_turn(space), request.most - 1)):
-        yield space.setup(value if other == factor else 0 for other in range(len(space.factors)))
-
-
-def diagonal(request: Request) -> Iterator[Setup]:
-    """Give every factor a new value each time. One that has run out keeps its last value."""
-    sizes = request.space.sizes
-    for value in range(max(sizes)):
-        yield request.space.setup(min(value, size - 1) for size in sizes)
-
-
-def random_setups(request: Request) -> Iterator[Setup]:
-    """Draw whole setups without replacement."""
-    yield from request.space.sample(min(request.most, request.space.combinations), f"plan {request.seed}")
-
-
-def complete(request: Request) -> Iterator[Setup]:
-    """Every combination, in reflected Gray code order so that each costs one change."""
-    space = request.space
-    if space.combinations > min(request.most, MAX_SETUPS):
-        needs = (
-            f"a plan holds at most {MAX_SETUPS:,}"
-            if space.combinations > MAX_SETUPS
-            else f"that takes as many demonstrations and {space.combinations + len(space.factors) - 1} changes"
-        )
-        raise InputError(f"'complete' has {space.combinations:,} setups, and {needs}. Try 'stair'.")
-    for count in range(space.combinations):
-        indices = []
-        for size in space.sizes:
-            count, digit = divmod(count, size)
-            indices.append(size - 1 - digit if count % 2 else digit)
-        yield space.setup(indices)
-
-
-def single_factor(request: Request) -> Iterator[Setup]:
-    """Vary one factor (by default the first) and keep the rest at the base."""
-    factors = request.space.factors
-    varied = choose({f.name: f for f in factors}, request.factor or factors[0].name, "factor")
-    for value in varied.values:
-        yield {f.name: value if f is varied else f.values[0] for f in factors}
-
-
-def no_variation(request: Request) -> Iterator[Setup]:
-    """The base setup alone."""
-    yield request.space.setup([0] * len(request.space.factors))
-
-
-STRATEGIES: dict[str, Callable[[Request], Iterator[Setup]]] = {
-    "stair": stair,
-    "l": l_shape,
-    "diagonal": diagonal,
-    "random": random_setups,
-    "complete": complete,
-    "single-factor": single_factor,
-    "no-variation": no_variation,
+STRATEGIES: dict[str, Callable[[Request], list[Setup]]] = {
+    "stair": paper.stair,
+    "l": paper.l_shape,
+    "diagonal": paper.diagonal,
+    "random": paper.random_setups,
+    "complete": paper.complete,
+    "single-factor": paper.single_factor,
+    "no-variation": paper.no_variation,
+    "pairwise": pairwise,
+    "objects": objects,
 }
 
 
 def make_plan(
     space: FactorSpace,
     strategy: str,
-    demos: int,
+    demos: int | None,
     changes: int | None = None,
     *,
     seed: int = 0,
     factor: str | None = None,
+    physical: bool = False,
+    minutes: float | None = None,
+    demo_minutes: float | None = None,
+    have: Coverage | None = None,
 ) -> Plan:
-    """Spread `demos` demonstrations over as many of a strategy's setups as both budgets allow.
+    """Spread demonstrations over as many of a strategy's setups as the budgets allow.
 
     Args:
+        demos: how many to record, unless time runs out. If None, what `minutes` leaves room for, or else the recipe's
+            number for `objects`.
         changes: the budget of nominal changes. By default a strategy runs to its end, and `random`
             gets what Stair would cost.
-        factor: the factor that `single-factor` varies.
+        factor: the factor that `single-factor` or `objects` varies.
+        physical: limit `pairwise` to pairs of physical factors.
+        minutes: the budget of time. It goes to setups first, and what is left to more demonstrations in each.
+        demo_minutes: the time that one demonstration takes.
+        have: what is recorded already. The plan adds what that lacks, starting from its last setup.
     """
     strategy = strategy.lower().replace("_", "-")
     walk = choose(STRATEGIES, strategy, "strategy")
-    factors = len(space.factors)
+    if factor is not None and strategy not in ("single-factor", "objects"):
+        raise InputError("--factor applies only to the strategies 'single-factor' and 'objects'.")
+    if physical and walk is not pairwise:
+        raise InputError("--physical applies only to the strategy 'pairwise'.")
+    _check_time(space, minutes, demo_minutes)
+    held = _held(space, have)
+    subject = object_factor(space) if walk is objects else space.factors[0]
+    subject = choose({f.name: f for f in space.factors}, factor or subject.name, "factor")
+    recipe = demos is None and walk is objects
+    if recipe:
+        demos = DEMOS_EACH * objects_wanted(subject, held)
+    elif demos is None and minutes and demo_minutes:
+        demos = max(int(min(minutes / demo_minutes + ROUNDING, MAX_DEMOS)), 1)
+    if demos is None:
+        raise InputError("Say how much to record: give --demos, or --minutes with --demo-minutes.")
     if demos < 1:
         raise InputError(f"A plan needs at least one demonstration, not {demos}.")
-    if factor is not None and walk is not single_factor:
-        raise InputError("--factor applies only to the strategy 'single-factor'.")
-    if changes is None and walk is random_setups:
-        changes = sum(space.sizes)
-    most = min(demos, MAX_SETUPS + 1)
-    if changes is not None:
-        if changes < factors:
-            raise InputError(f"The first setup alone costs {factors} changes. Pass --changes {factors} or more.")
-        most = min(most, changes // factors if strategy in RESAMPLING else changes - factors + 1)
-    setups = list(islice(walk(Request(space, most, seed, factor)), most))
+    if changes is None and minutes is None and strategy == "random":
+        changes = sum(1 if f.free else len(f.values) for f in space.factors)
+    if changes is not None and changes < 0:
+        raise InputError(f"--changes is {changes}. Give a number from 0 up.")
+
+    moving = _moving(space, strategy, subject)
+    request = Request(
+        space, strategy, demos, changes, minutes, demo_minutes or 0, held, seed, subject, moving, physical
+    )
+    setups = walk(request)
+    _check_affordable(request, setups)
+    if recipe:
+        demos = DEMOS_EACH * len(setups)
+    if minutes and demo_minutes:
+        demos = int(min(demos, (minutes + ROUNDING - request.change_minutes(setups)) / demo_minutes))
+    return Plan(space, strategy, _steps(request, setups, demos), held.last)
+
+
+def _check_time(space: FactorSpace, minutes: float | None, demo_minutes: float | None) -> None:
+    for option, value in (("--minutes", minutes), ("--demo-minutes", demo_minutes)):
+        if value is not None and not 0 < value < math.inf:
+            raise InputError(f"{option} is {value:g}. Give a number above 0.")
+    if minutes and not demo_minutes and not any(factor.minutes for factor in space.factors):
+        raise InputError("--minutes has nothing to count. Give the factors their `minutes`, or pass --demo-minutes.")
+
+
+def _held(space: FactorSpace, have: Coverage | None) -> Coverage:
+    held = (have or Coverage(())).within(space)
+    if have and have.steps and not any(step.values for step in held.steps):
+        shown = listing(f"{name}={value}" for name, counts in have.values.items() for value in counts)
+        raise InputError(f"What --have holds has none of these factors' values. Check their spelling against: {shown}.")
+    return held
+
+
+def _moving(space: FactorSpace, strategy: str, subject: Factor) -> tuple[Factor, ...]:
+    """The free factors, but for those that the strategy itself holds still or picks from."""
+    factors = {
+        "no-variation": [],
+        "single-factor": [subject],
+        "objects": [factor for factor in space.factors if factor is not subject],
+    }.get(strategy, list(space.factors))
+    return tuple(factor for factor in factors if factor.free and len(factor.values) > 1)
+
+
+def _check_affordable(request: Request, setups: list[Setup]) -> None:
+    if not setups:
+        raise InputError(f"What --have holds already shows all that {request.strategy!r} would. Try another strategy.")
+    first = setups[:1]
+    if request.changes is not None and (cost := request.nominal_changes(first)) > request.changes:
+        raise InputError(f"The first setup alone costs {cost} changes. Pass --changes {cost} or more.")
+    if not request.fits(first):
+        time = request.change_minutes(first) + request.demo_minutes
+        raise InputError(f"The first setup alone takes {time:g} minutes. Pass --minutes {time:g} or more.")
+
+
+def _steps(request: Request, setups: list[Setup], demos: int) -> tuple[Step, ...]:
     each, spare = divmod(demos, len(setups))
-    counts = [each] * (len(setups) - 1) + [each + spare]
-    return Plan(space, strategy, tuple(map(Step, setups, counts)))
-
-
-def _new_values_in_turn(space: FactorSpace) -> Iterator[tuple[int, int]]:
-    """(factor, value) indices of every value but the bases, cycling through the factors."""
-    sizes = space.sizes
-    for value in range(1, max(sizes)):
-        yield from ((factor, value) for factor, size in enumerate(sizes) if value < size)
+    if request.strategy in ("pairwise", "objects"):
+        counts = [each + (number < spare) for number in range(len(setups))]
+    else:
+        counts = [each] * (len(setups) - 1) + [each + spare]  # As in the paper.
+    steps = map(Step, setups, counts)
+    if not request.free:
+        return tuple(steps)
+    if demos > MAX_SETUPS:
+        raise InputError(
+            f"{request.free[0].name} is free, so each demonstration is a setup, and a plan holds at most "
+            f"{MAX_SETUPS:,}. Lower --demos."
+        )
+    return tuple((free.dealt if request.strategy == "complete" else free.varied)(request, steps))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from stairwise.design.factors import FactorSpace, Setup, spell
+from stairwise.design.plan import changed
 from stairwise.errors import InputError
 
 MAX_WANTED = 100_000
@@ -42,7 +43,10 @@ def walk_through(
     for part in parts:
         if len(chosen) < len(space.factors) and _agree(part, chosen) and space.possible({**chosen, **part}):
             chosen.update(part)
-    return Search(space, parts, ranked, seed).walk(space.nearest({}, chosen))
+    # Focus would pull against a ranking.
+    searches = (Search(space, parts, ranked, focused, seed) for focused in ([False] if ranked else [True, False]))
+    walks = (search.walk(space.nearest({}, chosen)) for search in searches)
+    return min(walks, key=lambda walk: sum(space.costs[f.name] for moved in changed(space, walk, first) for f in moved))
 
 
 def _agree(part: Setup, other: Setup) -> bool:

@@ -1,14 +1,17 @@
 """Factors files and plan files."""
 
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice, product
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import BeforeValidator, Field, PositiveInt, StringConstraints
 
-from stairwise.design.factors import Factor, FactorSpace
+from stairwise.design.factors import MAX_FORBIDDEN, Factor, FactorSpace, Setup
 from stairwise.design.plan import Plan, Step
-from stairwise.errors import InputError
+from stairwise.errors import InputError, listing
 from stairwise.files import read_bytes, write_text
 from stairwise.stored import M, Record, validate
 
@@ -28,6 +31,14 @@ factors:
   # The long form also gives the minutes that one change takes, and whether the
   # factor changes the motion (physical) or only the view.
   table_height: {values: [base, high, low], minutes: 5, physical: true}
+
+  # A factor that takes no time changes with every demonstration. Values can be given in groups.
+  # drop_point: {values: [near, middle, far], minutes: 0}
+  # object: {groups: {long: [fork, pen], round: [ball, lime]}}
+
+# Values that never go together.
+# forbidden:
+#   - {table_height: high, object_position: [left, down]}
 
 # Next: stairwise plan factors.yaml --strategy stair --demos 100 --out plan.yaml
 """
@@ -49,22 +60,50 @@ def _long_form(entry: object) -> object:
 
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True)]
+_NameOrNames = Annotated[list[Name], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
+
+
+def _combinations(entries: object) -> object:
+    if entries == "":
+        return []
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise ValueError("give each combination a line of its own, such as: - {table_height: high, lamp: off}")
+    return entries
 
 
 class _FactorEntry(Record):
-    values: list[Name]
+    values: list[Name] | None = None
     minutes: float | None = None
     physical: bool = False
+    groups: dict[Name, list[Name]] = Field(default_factory=dict)
+
+    def factor(self, name: str) -> Factor:
+        grouped = [(value, group) for group, values in self.groups.items() for value in values]
+        values, group_of = [value for value, _ in grouped], dict(grouped)
+        if self.values is not None:
+            ours, theirs = Counter(set(self.values)), Counter(values)
+            if self.groups and (odd := sorted((ours - theirs) + (theirs - ours))):
+                raise InputError(f"Each value of {name} must be in `values` and in one group. Check: {listing(odd)}.")
+            values = self.values
+        groups = tuple(group_of[value] for value in values) if self.groups else ()
+        return Factor(name, tuple(values), self.minutes, self.physical, groups)
 
 
 class FactorsFile(Record):
     version: Literal["1"] = "1"
     task: Name = ""
     factors: dict[Name, Annotated[_FactorEntry, BeforeValidator(_long_form)]]
+    forbidden: Annotated[list[dict[Name, _NameOrNames]], BeforeValidator(_combinations)] = Field(default_factory=list)
 
     def space(self) -> FactorSpace:
-        factors = (Factor(name, tuple(f.values), f.minutes, f.physical) for name, f in self.factors.items())
-        return FactorSpace(self.task, tuple(factors))
+        factors = tuple(entry.factor(name) for name, entry in self.factors.items())
+        return FactorSpace(self.task, factors, tuple(islice(self._forbidden(), MAX_FORBIDDEN + 1)))
+
+    def _forbidden(self) -> Iterator[Setup]:
+        for entry in self.forbidden:
+            if empty := [name for name, values in entry.items() if not values]:
+                raise InputError(f"A forbidden combination lists no value of {empty[0]}. Give it one, or take it out.")
+            yield from (dict(zip(entry, values, strict=True)) for values in product(*entry.values()))
 
 
 class _StepEntry(Record):
@@ -75,6 +114,7 @@ class _StepEntry(Record):
 
 class _PlanFile(FactorsFile):
     strategy: Name = "custom"
+    start: dict[Name, Name] = Field(default_factory=dict)
     setups: list[Annotated[_StepEntry, BeforeValidator(lower_keys)]] = Field(default_factory=list)
 
 
@@ -98,7 +138,7 @@ def load_plan(path: str | Path) -> Plan:
         raise InputError(f"{path}: has no setups. Make a plan from it with `stairwise plan {path} ...`.")
     try:
         steps = tuple(Step(s.values, s.demos, s.reason) for s in content.setups)
-        return Plan(content.space(), content.strategy, steps)
+        return Plan(content.space(), content.strategy, steps, content.start)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -112,8 +152,14 @@ def factors_text(space: FactorSpace) -> str:
             entry["minutes"] = factor.minutes
         if factor.physical:
             entry["physical"] = True
+        if factor.groups:
+            groups: dict[str, list[str]] = {}
+            for value, group in zip(factor.values, factor.groups, strict=True):
+                groups.setdefault(group, []).append(value)
+            entry["groups"] = groups
         factors[factor.name] = entry if len(entry) > 1 else entry["values"]
-    return dump_yaml({"version": 1, "task": space.task, "factors": factors})
+    forbidden = {"forbidden": [dict(rule) for rule in space.forbidden]} if space.forbidden else {}
+    return dump_yaml({"version": 1, "task": space.task, "factors": factors, **forbidden})
 
 
 def save_factors(space: FactorSpace, path: str | Path) -> None:
@@ -126,7 +172,8 @@ def save_plan(plan: Plan, path: str | Path) -> None:
     setups = [
         {"values": dict(s.values), "demos": s.demos} | ({"reason": s.reason} if s.reason else {}) for s in plan.steps
     ]
-    text = f"{checklist}\n{factors_text(plan.space)}{dump_yaml({'strategy': plan.strategy, 'setups': setups})}"
+    content = {"strategy": plan.strategy, **({"start": dict(plan.start)} if plan.start else {}), "setups": setups}
+    text = f"{checklist}\n{factors_text(plan.space)}{dump_yaml(content)}"
     if len(text.encode()) > MAX_MEGABYTES * 2**20:
         raise InputError(f"{path}: the plan would be over the limit of {MAX_MEGABYTES} MB. Lower --changes.")
     write_text(Path(path), text)
