@@ -1,20 +1,23 @@
-"""TransMASK: a constant, learned matrix between the features and the head."""
+"""Constant, learned matrices between the features and the head: TransMASK's, and a leaner one."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
-_START_AND_GAIN = {"softmax": (1.0, 80.0), "sparsemax": (0.1, 12.0), "lean": (1.0, 12.0)}
+_START_AND_GAIN = {"softmax": (1.0, 80.0), "sparsemax": (0.1, 12.0)}
 """For each kind of row: the lead that its own feature starts with, and the factor from parameters to logits.
 
 The small lead keeps the rows from all being the same row. The factor lets the mask move faster than the
 head, which would otherwise learn to ignore a feature itself and leave the mask nothing to show.
 """
 
-_PRICE = float(__import__("os").environ.get("PRICE", 0.05))
-"""What a lean mask pays for attending to all of its features evenly, beside an imitation loss that starts near 1."""
+_PRICE = 0.15
+"""What a lean mask pays for keeping every feature, beside an imitation loss that falls from about 0.5 to 0.1."""
+
+_GATE_START, _GATE_GAIN, _TEMPERATURE, _STRETCH = 1.5, 5.0, 2 / 3, 0.1
 
 
 def sparsemax(logits: Tensor) -> Tensor:
@@ -25,41 +28,79 @@ def sparsemax(logits: Tensor) -> Tensor:
     return (logits - thresholds.gather(-1, support - 1)).clamp(min=0)
 
 
-class TransMask(nn.Module):
-    """z = M s, where each row of M is a distribution over the features.
+class Mask(nn.Module):
+    """z = M s. `names` has one for each feature."""
 
-    Only the imitation loss trains the paper's mask. That loss has no quarrel with a feature that merely repeats
-    another in the training scene, as an image repeats the boxes in it. So a lean mask also pays for each source that it
-    draws on, by the source's width, and its rows are sparse: what it drops has a weight of exactly zero.
-    """
-
-    sources: Tensor
-
-    def __init__(self, names: Sequence[str], rows: str) -> None:
+    def __init__(self, names: Sequence[str]) -> None:
         super().__init__()
-        self.names, self.rows = names, rows
-        lead, self.gain = _START_AND_GAIN[rows]
-        self.logits = nn.Parameter(torch.eye(len(names)) * lead / self.gain)
-        members = torch.tensor([[own == name for name in dict.fromkeys(names)] for own in names])
-        self.register_buffer("sources", members.float(), persistent=False)
+        self.names = names
+
+    def columns(self) -> Tensor:
+        """The column sums of M."""
+        raise NotImplementedError
 
     def price(self) -> Tensor | float:
-        """A group lasso: the sum over sources of sqrt(share of the features × share of the attention)."""
-        if self.rows != "lean":
-            return 0.0
-        attended, widths = self.matrix().mean(0) @ self.sources, self.sources.mean(0)
-        return _PRICE * (widths * (attended + 1e-4)).sqrt().sum()
+        """What the mask adds to the loss."""
+        return 0.0
+
+    def attention(self) -> dict[str, float]:
+        """The mean column sum of each name's features: 1 is an even share, and 0 is ignored."""
+        counts, attention, columns = Counter(self.names), dict.fromkeys(self.names, 0.0), self.columns()
+        for name, weight in zip(self.names, (columns / columns.mean().clamp(min=1e-9)).tolist(), strict=True):
+            attention[name] += weight / counts[name]
+        return attention
+
+
+class TransMask(Mask):
+    """Each row of M is a distribution over the features. Only the imitation loss trains it."""
+
+    def __init__(self, names: Sequence[str], rows: str) -> None:
+        super().__init__(names)
+        self.sparse = rows == "sparsemax"
+        lead, self.gain = _START_AND_GAIN[rows]
+        self.logits = nn.Parameter(torch.eye(len(names)) * lead / self.gain)
 
     def matrix(self) -> Tensor:
         logits = self.logits * self.gain
-        return logits.softmax(-1) if self.rows == "softmax" else sparsemax(logits)
+        return sparsemax(logits) if self.sparse else logits.softmax(-1)
+
+    def columns(self) -> Tensor:
+        return self.matrix().sum(0)
 
     def forward(self, features: Tensor) -> Tensor:
         return features @ self.matrix().T
 
-    def attention(self) -> dict[str, float]:
-        """The mean column sum of each name's features: 1 is an even share, and 0 is ignored."""
-        counts, attention = Counter(self.names), dict.fromkeys(self.names, 0.0)
-        for name, weight in zip(self.names, self.matrix().sum(0).tolist(), strict=True):
-            attention[name] += weight / counts[name]
-        return attention
+
+class LeanMask(Mask):
+    """M is diagonal: the features of one name are kept or dropped together, and each that is kept has a price.
+
+    The imitation loss has no quarrel with a feature that merely repeats another in the training scene, as an image
+    repeats the boxes in it. Nor is a small weight enough, since the layers round it can undo that. So in training each
+    gate opens and shuts at random (the hard concrete of Louizos et al., 2018), and afterwards it is open or shut.
+    """
+
+    source_of: Tensor
+
+    def __init__(self, names: Sequence[str]) -> None:
+        super().__init__(names)
+        sources = list(dict.fromkeys(names))
+        self.register_buffer("source_of", torch.tensor([sources.index(name) for name in names]), persistent=False)
+        self.logits = nn.Parameter(torch.full([len(sources)], _GATE_START / _GATE_GAIN))
+
+    def columns(self) -> Tensor:
+        return (self.logits > 0).float()[self.source_of]
+
+    def price(self) -> Tensor:
+        chances = torch.sigmoid(self.logits * _GATE_GAIN - _TEMPERATURE * math.log(_STRETCH / (1 + _STRETCH)))
+        return _PRICE * chances[self.source_of].mean()
+
+    def forward(self, features: Tensor) -> Tensor:
+        if not self.training:
+            return features * self.columns()
+        noise = torch.rand(len(features), 1, len(self.logits), device=features.device).logit(1e-6)
+        gates = torch.sigmoid((noise + self.logits * _GATE_GAIN) / _TEMPERATURE) * (1 + 2 * _STRETCH) - _STRETCH
+        return features * gates.clamp(0, 1)[..., self.source_of]
+
+
+def make_mask(names: Sequence[str], kind: str) -> Mask:
+    return LeanMask(names) if kind == "lean" else TransMask(names, kind)

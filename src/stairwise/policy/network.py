@@ -9,7 +9,7 @@ from stairwise.policy.actions import ActionCodec
 from stairwise.policy.heads import make_head
 from stairwise.policy.inputs import BoxInput, CropInput, EdgeInput, FrozenInput, ImageInput, Input, StateInput
 from stairwise.policy.layers import Batch
-from stairwise.policy.mask import TransMask
+from stairwise.policy.mask import make_mask
 from stairwise.policy.spec import Architecture, Signature
 
 
@@ -40,7 +40,7 @@ class Network(nn.Module):
             self.senses["images"] = ImageInput(signature, architecture.vision, text_features, download)
         self.inputs = nn.ModuleDict(self.senses)
         self.names = [name for part in self._parts() for name in part.names]
-        self.mask = TransMask(self.names, architecture.mask) if architecture.mask else None
+        self.mask = make_mask(self.names, architecture.mask) if architecture.mask else None
         self.codec = ActionCodec(signature, architecture.horizon)
         self.head = make_head(len(self.names) * architecture.history, self.codec.shape, architecture.head)
         self._diffusion = architecture.head.diffusion

@@ -20,6 +20,7 @@ from stairwise.console import progress, say
 from stairwise.parallel import in_threads
 from stairwise.policy.devices import mixed_precision
 from stairwise.policy.layers import to_tensors
+from stairwise.policy.mask import LeanMask
 from stairwise.train.cluster import Cluster
 from stairwise.train.learner import Learner, Optimisation
 from stairwise.train.sampling import Arrays, Draw, Sample
@@ -149,7 +150,7 @@ def _prepared(model: nn.Module, stage: Stage) -> Callable[[Arrays, Draw], torch.
         # Unasked-for compilation must not stop a run on a machine that has no C compiler or no Triton.
         torch._dynamo.config.suppress_errors = stage.compile is None
         run = torch.compile(run)
-    drops_out = any(isinstance(module, nn.Dropout) and module.p for module in model.modules())
+    drops_out = any(isinstance(part, nn.Dropout | LeanMask) for part in model.modules())
     precision = mixed_precision(device)
 
     def forward(arrays: Arrays, draw: Draw) -> torch.Tensor:

@@ -114,7 +114,7 @@ _INSTRUCTED_FULL = replace(
 ).seeing(encoder="vit_small_patch14_dinov2.lvd142m", pretrained=True, keypoints=False)
 
 # TransMASK's features: each body's box, 128 numbers from a ResNet-18 for each camera, and the state.
-_TRANSMASK = replace(_OBJECTS, steps=2000, augmentation=Augmentation(), box_noise=_INSTRUCTED.box_noise).having(
+_TRANSMASK = replace(_OBJECTS, steps=2400, augmentation=Augmentation(), box_noise=BoxNoise(0.003, 0.02, 0.01)).having(
     boxes="edges",
     execute=2,
     vision=Vision(encoder="resnet18.a1_in1k", pretrained=True, frozen=True, width=128, keypoints=False),
