@@ -55,7 +55,7 @@ def test_pending_is_what_unfinished_jobs_reach_with_needs_first(tmp_path_factory
     assert all(found.index(need) < found.index(job) for job in found for need in job.needs if need in wanted)
 
 
-def test_jobs_run_in_order_once_each_in_processes_of_their_own(tmp_path, capsys, monkeypatch):
+def test_jobs_run_in_order_once_each_in_a_process_apart(tmp_path, capsys, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "4")
     old = Toy("old", (Toy("unwanted"),))
     finish(old, tmp_path)
@@ -64,10 +64,10 @@ def test_jobs_run_in_order_once_each_in_processes_of_their_own(tmp_path, capsys,
     assert run_jobs(jobs, tmp_path, workers=1) == {}
     assert started(tmp_path) == ["shared", "first", "free", "last"]
     assert jobs[2].output(tmp_path) == "last(shared(earlier))"
-    assert len({start["pid"] for start in starts(tmp_path)} - {psutil.Process().pid}) == 4
+    assert len({start["pid"] for start in starts(tmp_path)} - {psutil.Process().pid}) == 1
     assert all(start["seen"] == ALONE for start in starts(tmp_path))
     assert list(times(tmp_path)) == [f"toy {name}" for name in started(tmp_path)]
-    assert all(row["cpu_seconds"] > 0 and row["wall_seconds"] > 0 for row in times(tmp_path).values())
+    assert all(0 <= row["cpu_seconds"] <= row["wall_seconds"] + 0.05 for row in times(tmp_path).values())
     lines = capsys.readouterr().err.splitlines()
     assert lines[0].startswith("toy shared: done in") and "3 left, about" in lines[0] and lines[3].endswith("0 left.")
     assert run_jobs(jobs, tmp_path) == {} and len(started(tmp_path)) == 4

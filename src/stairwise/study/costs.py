@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-_START = 6.0
+_START = 2.0
 _FRAMES = 32
 """Of a demonstration. A trial lasts half as long again."""
 

@@ -4,32 +4,26 @@ import json
 import os
 import pickle
 import re
-import subprocess
 import sys
 import time
-import traceback
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
 from stairwise.console import say
 from stairwise.errors import InputError
 from stairwise.files import digest
 from stairwise.jobs import Held, is_finished, sole_writer
-from stairwise.parallel import ONE_THREAD, cores, start_worker
+from stairwise.parallel import cores
+from stairwise.study.workers import Ending, Order, Worker
 
 LOGS = "logs"
 TIMES = "times.jsonl"
 TRIES = 3
 _POLL_SECONDS = 0.5
-# A job sees one core, so `parallel.cores()` gives it 1 on any machine, and its sets have one order.
-_ENVIRONMENT = ONE_THREAD | {"MKL_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1", "PYTHONHASHSEED": "0"}
-# glibc would hand each training step's buffers back to the system and fault them in again, at an eighth of its time.
-_ENVIRONMENT |= {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
 
 class Job(Protocol):
@@ -95,93 +89,37 @@ def run_jobs(jobs: Iterable[Job], work: Path, *, workers: int | None = None, ray
         return _Schedule(todo, work, pool).run()
 
 
-@dataclass(frozen=True)
-class Order:
-    """A job as it is sent to a worker. Only the worker unpickles it, and so imports what it needs."""
-
-    job: bytes
-    work: Path
-    log: Path
-    import_path: tuple[str, ...]
-    gpu: bool
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """How one try at a job ended."""
-
-    state: Literal["finished", "failed", "killed", "held"]
-    cause: str = ""
-    cpu_seconds: float = 0.0
-    wall_seconds: float = 0.0
-
-
 class Pool(Protocol):
     def size(self) -> int:
         """How many jobs may run at once."""
 
-    def start(self, order: Order) -> Future[Outcome]: ...
-
-
-class Worker:
-    """A new process for one try at one job, so that no job depends on those before it, or can harm another."""
-
-    def __init__(self, order: Order) -> None:
-        self._order = order
-        command = [sys.executable, "-P", "-c", f"from {__name__} import _work; _work({os.getpid()})"]
-        with order.log.open("ab") as log:
-            self.process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, env=os.environ | _ENVIRONMENT
-            )
-
-    def run(self) -> Outcome:
-        started = time.monotonic()
-        report, _ = self.process.communicate(pickle.dumps(self._order))
-        if not report:
-            status = self.process.returncode
-            return Outcome("killed", f"signal {-status}" if status < 0 else f"exit status {status}")
-        return Outcome(**json.loads(report.splitlines()[-1]), wall_seconds=time.monotonic() - started)
-
-
-def _work(parent: int) -> None:
-    """The whole life of a worker: an order on standard input, and a report on standard output."""
-    start_worker(parent)
-    with os.fdopen(os.dup(1), "w") as report:
-        os.dup2(2, 1)
-        state, cause = _attempt(pickle.load(sys.stdin.buffer))
-        json.dump({"state": state, "cause": cause, "cpu_seconds": sum(os.times()[:4])}, report)
-
-
-def _attempt(order: Order) -> tuple[str, str]:
-    sys.path += [entry for entry in order.import_path if entry not in sys.path]
-    try:
-        job: Job = pickle.loads(order.job)
-        folder = job.folder(order.work)
-        if not is_finished(folder):
-            job.run(order.work)
-        if not is_finished(folder):
-            raise RuntimeError(f"The job ended with no finished output in {folder}.")
-    except Held:
-        return "held", ""
-    except (Exception, SystemExit) as error:
-        traceback.print_exc()
-        line = str(error).strip().partition("\n")[0]
-        return "failed", line if isinstance(error, InputError) else f"{type(error).__name__}: {line}".rstrip(": ")
-    return "finished", ""
+    def start(self, order: Order) -> Future[Ending]: ...
 
 
 class _LocalPool:
+    """Only a worker whose job went well is given another."""
+
     def __init__(self, size: int, threads: ThreadPoolExecutor) -> None:
         self._size, self._threads = size, threads
+        self._idle: list[Worker] = []
         self.workers: list[Worker] = []
 
     def size(self) -> int:
         return self._size
 
-    def start(self, order: Order) -> Future[Outcome]:
-        self.workers = [worker for worker in self.workers if worker.process.returncode is None]
-        self.workers.append(Worker(order))
-        return self._threads.submit(self.workers[-1].run)
+    def start(self, order: Order) -> Future[Ending]:
+        if not self._idle:
+            self.workers.append(Worker())
+            self._idle.append(self.workers[-1])
+        return self._threads.submit(self._run, self._idle.pop(), order)
+
+    def _run(self, worker: Worker, order: Order) -> Ending:
+        ending = worker.run(order)
+        if ending.state == "finished":
+            self._idle.append(worker)
+        else:
+            worker.stop()
+        return ending
 
 
 @contextmanager
@@ -192,7 +130,7 @@ def _local_pool(size: int) -> Iterator[Pool]:
             yield pool
         finally:
             for worker in pool.workers:
-                worker.process.kill()
+                worker.stop()
 
 
 class _Schedule:
@@ -202,7 +140,7 @@ class _Schedule:
         self.work, self.pool = work, pool
         # Jobs that have not ended, in order, with their needs.
         self.left = {job: job.needs for job in jobs}
-        self.running: dict[Job, tuple[Future[Outcome], float]] = {}
+        self.running: dict[Job, tuple[Future[Ending], float]] = {}
         self.failures: dict[Job, str] = {}
         self.kills: Counter[Job] = Counter()
         self.refusals: Counter[Job] = Counter()
@@ -244,17 +182,17 @@ class _Schedule:
                 return False
         return True
 
-    def _take(self, job: Job, outcome: Outcome) -> None:
+    def _take(self, job: Job, ending: Ending) -> None:
         log = self._log(job)
         with suppress(FileNotFoundError):
-            if outcome.state in ("finished", "killed") and not log.stat().st_size:
+            if ending.state in ("finished", "killed") and not log.stat().st_size:
                 log.unlink()
-        if outcome.state == "finished":
-            self._record(job, outcome)
-            self._end(job, f"{job}: done in {_duration(outcome.wall_seconds)}.")
-        elif outcome.state == "failed":
-            self._fail(job, f"{outcome.cause} (log: {log})")
-        elif outcome.state == "held":
+        if ending.state == "finished":
+            self._record(job, ending)
+            self._end(job, f"{job}: done in {_duration(ending.wall_seconds)}.")
+        elif ending.state == "failed":
+            self._fail(job, f"{ending.cause} (log: {log})")
+        elif ending.state == "held":
             if not self.refusals[job]:
                 say(f"{job}: waits for another run, which is writing its output.")
             self.refusals[job] += 1
@@ -263,10 +201,10 @@ class _Schedule:
         else:
             self.kills[job] += 1
             if self.kills[job] < TRIES:
-                say(f"{job}: its worker died ({outcome.cause}). Trying again.")
+                say(f"{job}: its worker died ({ending.cause}). Trying again.")
             else:
                 self._fail(
-                    job, f"Its worker died {TRIES} times ({outcome.cause}). If memory ran out, use fewer workers."
+                    job, f"Its worker died {TRIES} times ({ending.cause}). If memory ran out, use fewer workers."
                 )
 
     def _fail(self, job: Job, cause: str) -> None:
@@ -290,17 +228,17 @@ class _Schedule:
         rest = [max(pace * job.seconds - spent.get(job, 0), 0) for job in self.left]
         return max(sum(rest) / self.pool.size(), *rest)
 
-    def _record(self, job: Job, outcome: Outcome) -> None:
+    def _record(self, job: Job, ending: Ending) -> None:
         """Note the times of the try that finished the job."""
         self.estimated += job.seconds
-        self.taken += outcome.wall_seconds
+        self.taken += ending.wall_seconds
         times = {
             "version": 1,
             "job": str(job),
             "folder": os.path.relpath(job.folder(self.work), self.work),
             "estimated_seconds": round(job.seconds, 2),
-            "cpu_seconds": round(outcome.cpu_seconds, 2),
-            "wall_seconds": round(outcome.wall_seconds, 2),
+            "cpu_seconds": round(ending.cpu_seconds, 2),
+            "wall_seconds": round(ending.wall_seconds, 2),
             "tries": self.kills[job] + 1,
         }
         with (self.work / TIMES).open("a", encoding="utf-8") as file:

@@ -15,7 +15,8 @@ from unittest.mock import patch
 from stairwise.errors import InputError, listing, require_extra
 from stairwise.files import write_text
 from stairwise.parallel import cores
-from stairwise.study.executors import Order, Outcome, Pool, Worker
+from stairwise.study.executors import Pool
+from stairwise.study.workers import Ending, Order, Worker
 
 GPU_SHARE = 0.25
 # A network file system may take a while to show a new file.
@@ -115,20 +116,20 @@ class _RayPool:
         self.probe, self._workers = probe, workers
         # The schedule tries a job again itself, as it does locally.
         self._task = ray.remote(num_cpus=1, max_retries=0)(_run)
-        self._running: dict[Future[Outcome], Any] = {}
+        self._running: dict[Future[Ending], Any] = {}
 
     def size(self) -> int:
         """Ray keeps no order among tasks that wait, so it is given only as many as it can run."""
         return self._workers or max(int(_total("CPU")), 1)
 
-    def start(self, order: Order) -> Future[Outcome]:
+    def start(self, order: Order) -> Future[Ending]:
         share = GPU_SHARE if order.gpu and _total("GPU") else 0
         task = self._task.options(num_gpus=share).remote(order, self.probe)
-        outcome: Future[Outcome] = Future()
+        ending: Future[Ending] = Future()
         self._running = {future: other for future, other in self._running.items() if not future.done()}
-        self._running[outcome] = task
-        task.future().add_done_callback(lambda ended: outcome.set_result(_outcome(ended)))
-        return outcome
+        self._running[ending] = task
+        task.future().add_done_callback(lambda ended: ending.set_result(_ending(ended)))
+        return ending
 
     def stop(self) -> None:
         import ray
@@ -138,22 +139,26 @@ class _RayPool:
                 ray.cancel(task, force=True)
 
 
-def _run(order: Order, probe: Path) -> Outcome:
+def _run(order: Order, probe: Path) -> Ending:
     # This node may have joined since the others were checked.
     if not _appears(probe, PROBE_SECONDS):
-        return Outcome("failed", f"The node {socket.gethostname()} cannot see {order.work}. {_SHARE}")
-    return Worker(order).run()
+        return Ending("failed", f"The node {socket.gethostname()} cannot see {order.work}. {_SHARE}")
+    worker = Worker()
+    try:
+        return worker.run(order)
+    finally:
+        worker.stop()
 
 
-def _outcome(ended: Future[Outcome]) -> Outcome:
+def _ending(ended: Future[Ending]) -> Ending:
     from ray.exceptions import RayTaskError
 
     error = ended.exception()
     if error is None:
         return ended.result()
     if isinstance(error, RayTaskError):
-        return Outcome("failed", _last_line(error))
-    return Outcome("killed", f"Ray's {type(error).__name__}")
+        return Ending("failed", _last_line(error))
+    return Ending("killed", f"Ray's {type(error).__name__}")
 
 
 def _check_shared(probe: Path) -> None:
