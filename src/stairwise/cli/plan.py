@@ -89,6 +89,8 @@ def command(
 
 def _time_notes(plan: "Plan", demos: int | None, minutes: float | None, total: float | None) -> list[str]:
     notes = [] if total is None else [f"{total:g} minutes in all."]
+    if free := [factor.name for factor in plan.space.factors if factor.free]:
+        notes.append(f"The nominal count leaves out the changes of {listing(free)}, which take no time.")
     if demos and plan.demos < demos:
         notes.append(f"There is time for only {plan.demos:,} of the {demos:,} demonstrations.")
     if minutes and total is None:

@@ -55,7 +55,7 @@ class Request:
         return any(self.lacks(factor.name, value) for factor in self.free for value in factor.values)
 
     def values_in_turn(self) -> list[tuple[str, str]]:
-        """The lacking values, going round the factors. Under a budget of time, each factor gets an equal share of it."""
+        """The lacking values, going round the factors. Under a budget of time, each factor gets an equal share."""
         turns = []
         for factor in self.staged:
             pace = 1 if self.minutes is None else self.space.costs[factor.name] + self.demo_minutes
