@@ -131,9 +131,15 @@ def test_a_planted_value_and_pair_are_found_and_uniform_failures_name_nothing():
 
 def test_names_match_across_spellings_but_lookalike_values_stay_apart():
     shown = [Step({"table_top": "dark wood", "size": "1", "place": place}, 5) for place in ("x+1y-1", "x+1y+1")]
-    typed = [{"Table-Top": "Dark-Wood.", "SIZE": "1.0", "place": place} for place in ("X+1Y-1", "x-1y+1")]
+    typed = [{"Table-Top": "Dark-Wood.", "SIZE": "1,0", "place": place} for place in ("X+1Y-1", "x-1y+1")]
     evidence = Evidence.of([Trial("p", True, setup) for setup in typed], shown, {})
     assert [trial.setup for trial in evidence.trials] == [shown[0].values, {**shown[0].values, "place": "x-1y+1"}]
+
+
+def test_a_slip_of_the_hand_is_pointed_out_and_not_planned():
+    trials = tried([*SPACE.sample(60, 0), {**REPLAYS[0], "a": "#DIV/0!"}], 0.7)
+    advice = advise(trials, HALF, 200)
+    assert sorted(advice.plan.space.values["a"]) == list("0123") and "a = #DIV/0!" in said(advice, "note")[0].text
 
 
 def test_a_column_that_the_demonstrations_lack_is_planned_only_if_it_matters():

@@ -5,10 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import median
 
 from stairwise.analysis.trials import Trial
 from stairwise.design import Coverage, Setup, Step
 from stairwise.design.factors import loose
+
+_REGULAR = 3
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,12 @@ class Evidence:
         if (first, second) not in self._pairs:
             self._pairs[first, second] = self.coverage.pair(first, second)
         return self._pairs[first, second][part[first], part[second]]
+
+    def regular(self, factor: str) -> list[str]:
+        """The values that were tried, less those so rare beside the others that they may be slips of the hand."""
+        counts = self.tried.values.get(factor, {})
+        least = min(_REGULAR, median(counts.values() or [0]) / 3)
+        return [value for value, count in counts.items() if count >= least]
 
     def tagged(self, trial: Trial) -> Setup:
         """As much of a trial's setup as the demonstrations speak of."""
@@ -97,7 +106,7 @@ class _Names:
 
 
 def _rough(key: str) -> str:
-    """Without what typing and spreadsheets change: dark-wood for dark wood, a last full stop, 1.0 or 01 for 1."""
-    if re.fullmatch(r"[+-]?\d{1,15}(\.\d*)?", key):
-        return str(float(key))
+    """Without what typing and spreadsheets change: dark-wood for dark wood, a last full stop, or 1,50 for 1.5."""
+    if re.fullmatch(r"[+-]?\d{1,15}(\.\d*|,\d\d?)?(e[+-]\d\d)?", key):
+        return str(float(key.replace(",", ".")))
     return re.sub(r"_|(?<=[^\W\d])-(?=[^\W\d])|\.$", "", key)

@@ -166,12 +166,12 @@ def _widened(space: FactorSpace | None, evidence: Evidence, effects: Effects, di
 
     A column that only the trials have may be the date or the operator, so it becomes a factor only if it matters.
     """
-    tried, shown = evidence.tried.values, evidence.coverage.values
+    shown = evidence.coverage.values
     factors = {factor.name: factor for factor in (space.factors if space else ())}
     parts = [w.part for w in diagnosis.weaknesses] if shown or space else [effect.setup for effect in effects.values]
     for name in dict.fromkeys([*factors, *shown, *(factor for part in parts for factor in part)]):
         own = factors.get(name)
-        values = tuple(dict.fromkeys([*(own.values if own else ()), *shown.get(name, ()), *tried.get(name, ())]))
+        values = tuple(dict.fromkeys([*(own.values if own else ()), *shown.get(name, ()), *evidence.regular(name)]))
         if not own or values != own.values:
             factors[name] = replace(own, values=values, groups=()) if own else Factor(name, values)
     if not factors:

@@ -1,5 +1,6 @@
 """The advice in plain words. Only what passed a test is stated as found; the rest is called an estimate."""
 
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -78,10 +79,10 @@ def wish(evidence: Evidence, diagnosis: Diagnosis, wish: Wish) -> Reason:
     if wish.ground == "even":
         return Reason("record", f"{_named(part)}: {shown}. The plan spreads evenly over what is least shown.", part)
     if wish.ground == "company":
-        return Reason("record", f"{_named(part)}: so that the first is not learned in one scene alone.", part)
+        return Reason("record", f"{_named(part)}: the weak value again, so that it is learned in more scenes.", part)
     rate = rate_with(evidence.trials, part)
     found = any(weakness.part == part for weakness in diagnosis.weaknesses)
-    tried = f"{'weak' if found else 'not proven weak'} at {rate}" if rate.trials else "never tried"
+    tried = f"weak at {rate}" if found else f"at {rate}, which is no proof alone" if rate.trials else "never tried"
     points = round(100 * wish.gain)
     gain = f"about {points} point{'s' * (points > 1)}" if points else "under 1 point"
     return Reason("record", f"{_named(part)}: {shown}, and {tried}. Estimated gain: {gain}.", part, gain=wish.gain)
@@ -116,12 +117,18 @@ def notes(
         said.append(f"The trials do not note {listing(untried)}, so they say nothing about that.")
     if foreign := [f for f in shown if f in tried and shown[f].keys().isdisjoint(tried[f])]:
         said.append(f"No value of {listing(foreign)} in the trials was demonstrated. Check that the names agree.")
-    if given and given.values != planned.values:
-        new = [f"{f} = {v}" for f in given.values for v in planned.values[f] if v not in given.values[f]]
-        said += [f"Also taken as values that can be recorded: {listing(new, 5)}. Check their spelling."] * bool(new)
+    if new := _beyond(planned.values, given.values if given else {}):
+        said.append(f"Not in the factors given, but planned for: {listing(new, 5)}. Check their spelling.")
+    if stray := _beyond(tried, planned.values):
+        said.append(f"Tried, but not listed and so not planned for: {listing(stray, 5)}. Check their spelling.")
     if left := [_named(wish.part) for wish in wanted if wish.ground == "gain" and wish not in granted]:
         said.append(f"Next, with a larger budget: {listing(left, 4)}.")
     return [Reason("note", text) for text in said]
+
+
+def _beyond(values: Mapping[str, Iterable[str]], listed: Mapping[str, Collection[str]]) -> list[str]:
+    """The values that `listed` lacks, of the factors that it has."""
+    return [_named({factor: v}) for factor in listed for v in values.get(factor, ()) if v not in listed[factor]]
 
 
 def _weakness(evidence: Evidence, weakness: Weakness) -> Reason:
