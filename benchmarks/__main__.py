@@ -4,7 +4,19 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks import datasets, dots, labelling, planning, policies, robot, serving, simulator, startup, tracking
+from benchmarks import (
+    advising,
+    datasets,
+    dots,
+    labelling,
+    planning,
+    policies,
+    robot,
+    serving,
+    simulator,
+    startup,
+    tracking,
+)
 from benchmarks import names as spoken
 from stairwise.cli.common import table
 from stairwise.files import write_json
@@ -12,6 +24,7 @@ from stairwise.files import write_json
 RESULTS = Path(__file__).parent / "out" / "results.json"
 ROWS = {
     "plan": planning.plan,
+    "advise": advising.advice,
     "sim": simulator.sim,
     "load": datasets.load,
     "load-cold": datasets.load_cold,

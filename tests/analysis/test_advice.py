@@ -59,7 +59,7 @@ def test_missing_values_are_walked_through_one_change_at_a_time_from_the_standin
     assert all((part, "missing") in causes(advice) and planned(advice, part) >= 15 for part in weak)
     walk = pairwise([HALF[-1].values, *(step.values for step in advice.plan.steps)])
     moves = [dict(after.items() - before.items()) for before, after in walk]
-    assert sorted(moves, key=str) == weak and advice.changes == 3
+    assert sorted(moves, key=str) == weak and advice.plan.changes == 3
     for move, step in zip(moves, advice.plan.steps, strict=True):
         assert step.reason.startswith("{} = {}: never shown, and weak".format(*move.popitem()))
 
@@ -71,6 +71,15 @@ def test_minutes_go_to_the_quick_factor_and_changes_to_the_weakest():
     assert planned(quick, {"b": "2"}) and planned(quick, {"c": "2"}) and not planned(quick, {"a": "3"})
     assert "Next, with a larger budget: a = 3" in str(quick.sections())
     assert planned(advise(trials, HALF, 60, space=space, changes=1), {"a": "3"}) == 60
+
+
+def test_a_free_factor_keeps_moving_and_its_weak_value_comes_up_most():
+    space = FactorSpace("", tuple(Factor(f.name, f.values, 0 if f.name == "a" else 1) for f in SPACE.factors))
+    trials = tried(SPACE.sample(300, 0), 1, ({"a": "3"}, 0), ({"b": "2"}, 0.2))
+    advice = advise(trials, HALF, 60, space=space, changes=1)
+    *others, weak = (planned(advice, {"a": value}) for value in "0123")
+    assert min(others) >= 5 and weak >= 2 * max(others) and len(advice.plan.steps) == 60
+    assert planned(advice, {"b": "2"}) >= 30 and advice.plan.nominal_changes == 1
 
 
 def test_unshown_values_can_be_weak_together_where_none_is_alone():
@@ -132,6 +141,7 @@ def test_a_planted_value_and_pair_are_found_and_uniform_failures_name_nothing():
 def test_names_match_across_spellings_but_lookalike_values_stay_apart():
     shown = [Step({"table_top": "dark wood", "size": "1", "place": place}, 5) for place in ("x+1y-1", "x+1y+1")]
     typed = [{"Table-Top": "Dark-Wood.", "SIZE": "1,0", "place": place} for place in ("X+1Y-1", "x-1y+1")]
+    typed[0]["lamp"] = "N/A"
     evidence = Evidence.of([Trial("p", True, setup) for setup in typed], shown, {})
     assert [trial.setup for trial in evidence.trials] == [shown[0].values, {**shown[0].values, "place": "x-1y+1"}]
 
@@ -187,8 +197,9 @@ def test_any_advice_keeps_to_its_budgets_and_rules(sizes, count, demos, changes,
     advice = advise(trials, shown, demos, space=space, changes=changes, minutes=minutes, standing=standing)
     walk = [shown[-1].values if shown and standing else {}, *(step.values for step in advice.plan.steps)]
     moved = [f for before, after in pairwise(walk) for f in factors if before.get(f.name) != after[f.name]]
-    assert advice.changes == len(moved) <= (changes or len(moved))
-    assert advice.minutes == sum(factor.minutes for factor in moved) <= (minutes or advice.minutes)
+    assert advice.plan.changes == len(moved) and advice.plan.nominal_changes <= (changes or len(moved))
+    assert sum(not factor.free for factor in moved) <= (changes or len(moved))
+    assert minutes is None or sum(factor.minutes for factor in moved) <= minutes
     assert advice.plan.demos == demos and all(step.demos > 0 and step.reason for step in advice.plan.steps)
     assert not any(has(setup, rule) for setup in [*walk[1:], *advice.further] for rule in forbidden)
     assert len(advice.further) == sum(reason.trials for reason in said(advice, "try"))

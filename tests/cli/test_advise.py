@@ -52,7 +52,8 @@ def test_a_typed_table_and_a_tagged_dataset_give_a_plan_that_the_station_opens(f
 
 def test_our_own_trials_need_no_dataset_and_a_factors_file_adds_minutes():
     save_factors(FactorSpace("", (Factor("Cup Place", ("Centre",), 2), Factor("lamp", ("on", "off"), 9))), "f.yaml")
-    result = json.loads(run("advise eval.csv --policy OURS --demos 9 --factors f.yaml --minutes 12 --json"))
+    budget = "--minutes 30 --demo-minutes 2"
+    result = json.loads(run(f"advise eval.csv --policy OURS --demos 9 --factors f.yaml {budget} --json"))
     assert [setup["values"]["Cup Place"] for setup in result["setups"]] == ["<far>"] and result["minutes"] == 11
 
 
@@ -71,6 +72,7 @@ def test_further_trials_are_written_as_a_schedule(folder):
         ("--policy other", "Choose --policy from: ours, expert"),
         ("--policy expert", "--dataset"),
         ("--policy ours --changes 1", "eval.csv: .* --changes 2 or more"),
+        ("--policy ours --minutes 5 --demo-minutes 1", "9 demonstrations take 9 minutes"),
         ("--policy ours --out eval.details.json", "--force"),
         ("--policy ours --out eval.csv --force", "given twice"),
     ],

@@ -23,7 +23,8 @@ def command(
         Path | None, typer.Option(help="A factors file, for minutes, forbidden combinations and untried values.")
     ] = None,
     changes: Annotated[int | None, typer.Option(help="Most changes to make, the first setup's included.")] = None,
-    minutes: Annotated[float | None, typer.Option(help="Most minutes to spend on changes.")] = None,
+    minutes: Annotated[float | None, typer.Option(help="Most time to spend, on changes and demonstrations.")] = None,
+    demo_minutes: Annotated[float, typer.Option(min=0, help="Time that one demonstration takes.")] = 0,
     out: Annotated[Path | None, typer.Option(help="Plan to write.")] = None,
     schedule: Annotated[Path | None, typer.Option(help="Schedule to write, of any further trials needed.")] = None,
     seed: Seed = 0,
@@ -42,15 +43,23 @@ def command(
             raise InputError(f"{path}: is given twice, and would be written over. Give the output a new name.")
         refuse_overwrite(path, force=force)
     advice = advise_on(
-        trials, demos, dataset=dataset, factors=factors, policy=policy, changes=changes, minutes=minutes, seed=seed
+        trials,
+        demos,
+        dataset=dataset,
+        factors=factors,
+        policy=policy,
+        changes=changes,
+        minutes=minutes,
+        demo_minutes=demo_minutes,
+        seed=seed,
     )
-    plan = advice.plan
+    plan, checklist = advice.plan, advice.plan.checklist()
     time = "" if plan.minutes is None else f", and {plan.minutes:g} minutes for those that state a time"
     lines = [*bullets(advice.sections())[1:], "", "The plan:"]
-    lines += [f"{number:4}. {line}" for number, line in enumerate(plan.checklist(), 1)]
+    lines += [f"{number:4}. {line}" for number, line in enumerate(checklist, 1)]
     lines += [
         "",
-        f"{plan.demos:,} demonstrations in {len(plan.steps):,} setup(s), with {plan.changes:,} changes{time}.",
+        f"{plan.demos:,} demonstrations in {len(checklist):,} setup(s), with {plan.changes:,} changes{time}.",
     ]
     if out:
         save_plan(plan, out)

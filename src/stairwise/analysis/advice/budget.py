@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import chain, cycle, pairwise, takewhile
 
 import numpy as np
 
 from stairwise.analysis.advice.choice import Wish
 from stairwise.analysis.advice.evidence import has
-from stairwise.design import FactorSpace, Setup
+from stairwise.design import FactorSpace, Setup, Step
+from stairwise.design.plan import MAX_SETUPS, changed, minutes, nominal_changes
 from stairwise.design.walks import walk_through
 
+STRATEGY = "advice"
 DEMOS_A_WISH = 10
 """With no other budget, each thing to record should have this many demonstrations to be worth its change."""
 _SKIPS = 6
@@ -23,14 +25,14 @@ _EVENLY = 0.4
 class Budget:
     """
     Attributes:
-        start: how the scene stands. Without it, the first setup costs a change of every factor.
+        start: how the scene stands, as far as that is known. Each other factor costs a change.
     """
 
     space: FactorSpace
     demos: int
     changes: int | None
     minutes: float | None
-    start: Setup | None
+    start: Setup
     seed: int
 
     def walk(self, wishes: Sequence[Wish]) -> list[Setup]:
@@ -44,10 +46,9 @@ class Budget:
         return setups if np.less_equal(self.effort(setups), self.effort(cheapest)).all() else cheapest
 
     def effort(self, setups: Sequence[Setup]) -> tuple[int, float]:
-        """Changes, and the minutes of those that state a time."""
-        steps = pairwise([self.start or {}, *setups])
-        changed = [f for before, after in steps for f in self.space.factors if before.get(f.name) != after[f.name]]
-        return len(changed), round(sum(factor.minutes or 0 for factor in changed), 9)
+        """Nominal changes, which leave out those of free factors, and minutes."""
+        moves = changed(self.space, setups, self.start)
+        return nominal_changes(self.space, STRATEGY, moves, self.start), round(minutes(moves), 6)
 
     def affordable(self, wishes: Sequence[Wish]) -> list[Wish]:
         """As many of the first wishes as fit, and then any cheaper ones that still do."""
@@ -70,9 +71,9 @@ class Budget:
         (name, value), (other, joining) = wish.part.items()
         last = max(n for n, setup in enumerate(setups) if setup[name] == value)
         staying = list(takewhile(lambda setup: setup[other] == setups[last][other], setups[last:]))
-        changed = [{**setup, other: joining} for setup in staying]
-        longer = [*setups[: last + 1], *changed, *setups[last + len(staying) :]]
-        sound = all(map(self.space.allows, changed)) and all(any(has(s, w.part) for s in longer) for w in wishes)
+        joined = [{**setup, other: joining} for setup in staying]
+        longer = [*setups[: last + 1], *joined, *setups[last + len(staying) :]]
+        sound = all(map(self.space.allows, joined)) and all(any(has(s, w.part) for s in longer) for w in wishes)
         distinct = all(before != after for before, after in pairwise(longer))
         return longer if sound and distinct and len(wishes) < self._most and self._within(longer) else None
 
@@ -91,8 +92,8 @@ class Budget:
         return len(wishes) <= self._most and (self._unlimited or self._within(self._cheapest(wishes)))
 
     def _within(self, setups: Sequence[Setup]) -> bool:
-        changes, minutes = self.effort(setups)
-        return (self.changes is None or changes <= self.changes) and (self.minutes is None or minutes <= self.minutes)
+        changes, time = self.effort(setups)
+        return (self.changes is None or changes <= self.changes) and (self.minutes is None or time <= self.minutes)
 
 
 def _in_turn(wishes: Sequence[Wish]) -> list[Setup]:
@@ -118,3 +119,32 @@ def shared_out(demos: int, setups: Sequence[Setup], wishes: Sequence[Wish]) -> l
         shares = _EVENLY / len(setups) + (1 - _EVENLY) * shares
     ends = np.rint(np.cumsum(shares) * (demos - len(setups))).astype(int)
     return (1 + np.diff(ends, prepend=0)).tolist()
+
+
+def with_free_factors(space: FactorSpace, steps: list[Step], wishes: Sequence[Wish]) -> list[Step]:
+    """A step for each demonstration, if some factor is free. Every other one gets one of its wished-for values.
+
+    A free factor stays put where it is half of a weak pair.
+    """
+    turns = {}
+    for factor in (factor for factor in space.factors if factor.free and len(factor.values) > 1):
+        gains = {wish.part[factor.name]: wish.gain for wish in wishes if list(wish.part) == [factor.name]}
+        # A value comes up once for each quarter of the best gain that its own reaches into.
+        best = max(gains.values(), default=0)
+        wished = [value for n in range(4) for value, gain in gains.items() if gain >= best * n / 4]
+        others = [value for value in factor.values if value not in wished]
+        turns[factor.name] = chain.from_iterable(zip(*map(cycle, filter(None, (others, wished))), strict=False))
+    if not turns or sum(step.demos for step in steps) > MAX_SETUPS:
+        return steps
+    dealt, pairs = [], [wish.part for wish in wishes if len(wish.part) > 1 and wish.ground == "gain"]
+    for step in steps:
+        held = {name for pair in pairs if has(step.values, pair) for name in pair}
+        setups = [step.values]
+        while len(setups) < step.demos:
+            setup = setups[-1]
+            for name in (name for name in turns if name not in held):
+                moved = {**setup, name: next(turns[name])}
+                setup = moved if space.allows(moved) else setup
+            setups.append(setup)
+        dealt += [Step(setup, 1, step.reason) for setup in setups]
+    return dealt

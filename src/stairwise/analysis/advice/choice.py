@@ -19,7 +19,7 @@ _HALVING_DEMOS = 10
 _SHORT = 0.75
 """Of an even share of its factor's demonstrations, under which a value is among the least shown."""
 _FREE = 0.05
-"""What a change that takes no time is charged, in minutes, so that gains can be set against it."""
+"""What a change that takes no time is charged, so that gains can be set against it."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Chooser:
         self._evidence, self._model, self._diagnosis, self._space = evidence, model, diagnosis, space
         self._shares = {f.name: {v: model.term({f.name: v}).share for v in f.values} for f in space.factors}
         self._total = max(sum(step.demos for step in evidence.shown), 1)
-        self._costs = {name: max(cost, _FREE) if timed else 1 for name, cost in space.costs.items()}
+        self._costs = {f.name: _FREE if f.free else space.costs[f.name] if timed else 1 for f in space.factors}
 
     def targeted(self) -> list[Wish]:
         """What is found weak and curable, and whatever else is expected to gain enough to be worth a change."""
@@ -58,7 +58,8 @@ class Chooser:
         """A value beside one more value of each other factor than `setups` give it. The quick factors come first."""
         ((name, value),) = part.items()
         wishes = []
-        for other in sorted(self._shares.keys() - {name}, key=lambda other: (self._costs[other], other)):
+        staged = [factor.name for factor in self._space.factors if factor.name != name and not factor.free]
+        for other in sorted(staged, key=self._costs.__getitem__):
             pairs = ({name: value, other: own} for own in self._shares[other])
             if new := [pair for pair in pairs if self._is_open(pair) and not any(has(s, pair) for s in setups)]:
                 wishes.append(Wish(min(new, key=self._familiarity), 0, "company"))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import median
 
+from stairwise.analysis.columns import NOTHING
 from stairwise.analysis.trials import Trial
 from stairwise.design import Coverage, Setup, Step
 from stairwise.design.factors import loose
@@ -21,11 +22,16 @@ class Evidence:
 
     @classmethod
     def of(cls, trials: Iterable[Trial], shown: Iterable[Step], listed: dict[str, tuple[str, ...]]) -> "Evidence":
-        """Spelt as `listed` spells its factors and values, or else as the demonstrations do."""
+        """Spelt as `listed` spells its factors and values, or else as the demonstrations do. "n/a" is a blank."""
         names = _Names(listed)
         steps = [Step(names.matched(step.values), step.demos) for step in shown if step.values]
-        names = _Names({**listed, **{f: (*listed.get(f, ()), *own) for f, own in Coverage(steps).values.items()}})
-        return cls([replace(trial, setup=names.matched(trial.setup)) for trial in trials], steps)
+        known = {**listed, **{f: (*listed.get(f, ()), *own) for f, own in Coverage(steps).values.items()}}
+        names = _Names(known)
+
+        def noted(setup: Setup) -> Setup:
+            return {f: v for f, v in names.matched(setup).items() if v.lower() not in NOTHING or v in known.get(f, ())}
+
+        return cls([replace(trial, setup=noted(trial.setup)) for trial in trials], steps)
 
     @cached_property
     def coverage(self) -> Coverage:

@@ -24,13 +24,21 @@ def advise_on(
     policy: str | None = None,
     changes: int | None = None,
     minutes: float | None = None,
+    demo_minutes: float = 0,
     seed: int = 0,
 ) -> Advice:
     """Trials have moved the scene since the last recording, so the first setup costs a change of every factor.
 
     Args:
         dataset: a tagged dataset, or the plan that was followed. By default, what the trials' details say.
+        minutes: for changes, and for demonstrations of `demo_minutes` each.
     """
+    if demo_minutes and (minutes is None or not 0 < demos * demo_minutes <= minutes):
+        raise InputError(
+            f"{demos:,} demonstrations take {demos * demo_minutes:g} minutes. Give --minutes as much or more, "
+            "or leave out --demo-minutes."
+        )
+    minutes = None if minutes is None else round(minutes - demos * demo_minutes, 6)
     results, place = load_results(trials), listing(trials)
     groups = by_policy(results.trials)
     if policy is None and len(groups) > 1:

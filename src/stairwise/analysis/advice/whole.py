@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from stairwise.analysis.advice import words
-from stairwise.analysis.advice.budget import Budget, shared_out
+from stairwise.analysis.advice.budget import STRATEGY, Budget, shared_out, with_free_factors
 from stairwise.analysis.advice.choice import Chooser, Wish
 from stairwise.analysis.advice.diagnosis import Diagnosis, diagnose
 from stairwise.analysis.advice.evidence import Evidence, has
@@ -28,15 +28,12 @@ class Advice:
     """
     Attributes:
         further: a setup for each further trial that is asked for.
-        changes, minutes: what the plan costs, counted as the budgets are.
     """
 
     policy: str
     plan: Plan
     reasons: list[Reason]
     further: list[Setup]
-    changes: int
-    minutes: float
 
     def sections(self) -> dict[str, list[str]]:
         """The reasons under their headings."""
@@ -62,9 +59,9 @@ def advise(
         shown: what it was trained on, in recording order. It may be empty if that is not known.
         space: the values that may be recorded, with their minutes and forbidden combinations. By default, those that
             were shown or tried.
-        changes, minutes: the most to spend on changing the scene.
-        standing: whether the scene still stands as the last of `shown` left it. If so, the budgets count from there,
-            and otherwise the first setup costs a change of every factor, as in `Plan.changes`.
+        changes, minutes: the most that the plan may have as its `nominal_changes` and its `minutes`.
+        standing: whether the scene still stands as the last of `shown` left it. If so, that is the plan's `start`,
+            and otherwise the first setup costs a change of every factor.
         widen: whether what was shown or tried may be recorded even if `space` does not list it.
     """
     _check(trials, demos, changes, minutes, space)
@@ -76,19 +73,20 @@ def advise(
     model = Model(evidence, _modelled(evidence, effects, space))
     timed = minutes is not None or (changes is None and any(f.minutes is not None for f in space.factors))
     chooser = Chooser(evidence, model, diagnosis, space, timed)
-    start = evidence.shown[-1].values if standing and evidence.shown else None
+    last = evidence.coverage.last if standing else {}
+    start = {name: value for name, value in last.items() if not space.unknown({name: value})}
     budget = Budget(space, demos, changes, minutes, start, seed)
     wanted, granted = _wishes(chooser, diagnosis, budget)
     setups, granted = _in_company(chooser, diagnosis, budget, granted)
+    steps = _steps(setups, demos, granted, evidence, diagnosis)
     asked = questions(evidence, model, diagnosis, space, seed)
     reasons = [*words.findings(evidence, diagnosis), *words.wishes(evidence, diagnosis, granted)]
     reasons += [words.question(evidence, question) for question in asked]
     return Advice(
         trials[0].policy,
-        Plan(space, "advice", _steps(setups, demos, granted, evidence, diagnosis)),
+        Plan(space, STRATEGY, tuple(with_free_factors(space, steps, granted)), start),
         reasons + words.notes(evidence, listed, space, wanted, granted),
         [setup for question in asked for setup in question.setups],
-        *budget.effort(setups),
     )
 
 
@@ -104,7 +102,7 @@ def _wishes(chooser: Chooser, diagnosis: Diagnosis, budget: Budget) -> tuple[lis
         raise InputError(
             f"One setup alone takes {changes} change(s). Pass --changes {changes} or more."
             if short
-            else f"One setup alone takes {minutes:g} minutes. Pass --minutes {minutes:g} or more."
+            else f"One setup alone takes {minutes:g} minutes. Raise --minutes by {minutes - (budget.minutes or 0):g}."
         )
     return wanted, granted
 
@@ -124,15 +122,13 @@ def _in_company(
     return setups, wishes
 
 
-def _steps(
-    setups: list[Setup], demos: int, wishes: list[Wish], evidence: Evidence, diagnosis: Diagnosis
-) -> tuple[Step, ...]:
+def _steps(setups: list[Setup], demos: int, wishes: list[Wish], evidence: Evidence, diagnosis: Diagnosis) -> list[Step]:
     """Each gives the reasons for the wishes that it is the first to show."""
     reasons: list[list[str]] = [[] for _ in setups]
     for wish in wishes:
         first = next(n for n, setup in enumerate(setups) if has(setup, wish.part))
         reasons[first].append(words.wish(evidence, diagnosis, wish).text)
-    return tuple(map(Step, setups, shared_out(demos, setups, wishes), map(" ".join, reasons)))
+    return list(map(Step, setups, shared_out(demos, setups, wishes), map(" ".join, reasons)))
 
 
 def _check(
