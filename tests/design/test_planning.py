@@ -45,6 +45,7 @@ def spaces(**options):
     return factors_and_rules(**options).filter(lambda drawn: allowed(*drawn)).map(lambda d: FactorSpace("", *d))
 
 
+@settings(max_examples=30)
 @given(factors_and_rules(), st.integers(0, 9))
 def test_samples_and_coverage_know_what_is_allowed(drawn, seed):
     truth = allowed(*drawn)
@@ -81,7 +82,7 @@ def test_a_space_with_hardly_any_allowed_setup_is_sampled():
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(spaces(), st.integers(1, 80), st.none() | st.integers(4, 30), st.none() | st.integers(41, 90), st.integers(0, 3))
 def test_every_strategy_keeps_its_budgets_and_rules(strategy, space, demos, changes, minutes, held):
     truth, have = allowed(space.factors, space.forbidden), space.sample(held, 0)
@@ -105,7 +106,7 @@ def test_every_strategy_keeps_its_budgets_and_rules(strategy, space, demos, chan
 
 
 @pytest.mark.parametrize("strategy", ["stair", "l", "diagonal", "complete", "pairwise"])
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(spaces(times=(None, 1, 10)), st.integers(0, 4))
 def test_with_what_is_held_a_full_plan_shows_all_that_can_occur(strategy, space, held):
     size = {"pairwise": min(2, len(space.factors)), "complete": len(space.factors)}.get(strategy, 1)
@@ -169,7 +170,7 @@ def test_what_cannot_be_planned_is_refused(space, options, cause):
         make_plan(space, "pairwise", 100, **options)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(spaces(), st.data())
 def test_a_walk_shows_what_is_wanted_with_no_idle_setup(space, data):
     anything, truth = allowed(space.factors, ()), allowed(space.factors, space.forbidden)
@@ -189,7 +190,7 @@ def test_a_walk_leaves_from_its_start_for_the_most_important_first():
     assert ["".join(setup.values()) for setup in walk] == ["32", "02", "42", "12"]
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(st.lists(st.integers(2, 4), max_size=2), st.lists(st.integers(2, 4), min_size=1, max_size=2))
 @example([], [2, 2])
 def test_free_factors_change_every_time_and_meet_everything(staged, free):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stairwise.design import Factor, FactorSpace, load_factors, load_plan, make_plan, save_plan
+from stairwise.design import Coverage, Factor, FactorSpace, load_factors, load_plan, make_plan, save_plan
 from stairwise.design.factors import loose
 from stairwise.design.yaml_files import TEMPLATE
 from stairwise.errors import InputError
@@ -41,6 +41,14 @@ def test_values_stay_as_typed_however_the_file_was_saved(tmp_path, raw):
         ("factors:\n  a: {values: [x], minute: 5}", "minute: is not a known key"),
         ("factors:\n  a: {values: [x], minutes: -1}", "-1.0 minutes"),
         ("factors:\n  success: [x]", "column of trials"),
+        ("factors: {a: [x]}\nforbidden: [{b: x}]", "'b' is not a factor"),
+        ("factors: {a: [x]}\nforbidden: [{a: y}]", "'y' is not a value of a"),
+        ("factors: {a: [x]}\nforbidden: {a: x}", "a line of its own"),
+        ("factors: {a: [x]}\nforbidden: [{}]", "is empty"),
+        ("factors: {a: [x]}\nforbidden: [{a: []}]", "no value of a"),
+        ("factors: {a: [x, y], b: [u, v]}\nforbidden: [{a: x}, {b: u}, {a: y}]", "combinations: {a: x}, {a: y}."),
+        ("factors: {a: {values: [x, y], groups: {g: [x]}}}", "Check: y"),
+        ("factors: {a: {groups: {g: [x], h: [x]}}}", "listed twice"),
         ("version: 2\nfactors:\n  a: [x]", "Upgrade"),
         pytest.param("[" * 100_000, "nest", id="deep"),
     ],
@@ -72,3 +80,18 @@ def test_an_edited_plan_is_checked(tmp_path):
     (tmp_path / "p.yaml").write_text("factors: {a: [x, y]}\nsetups:\n- {values: {a: z}, demos: 2}")
     with pytest.raises(InputError, match="Setup 1: 'z' is not a value of a"):
         load_plan(tmp_path / "p.yaml")
+    (tmp_path / "p.yaml").write_text("factors: {a: [x, y]}\nforbidden: [a: y]\nsetups:\n- {values: {a: y}, demos: 2}")
+    with pytest.raises(InputError, match=r"Setup 1: \{a: y\} is forbidden"):
+        load_plan(tmp_path / "p.yaml")
+
+
+def test_groups_rules_and_the_start_survive_saving(tmp_path):
+    (tmp_path / "f.yaml").write_text(
+        "factors: {a: {groups: {g: [x, y], h: [z]}}, b: [on, off]}\nforbidden:\n- {a: [x, z], b: off}"
+    )
+    space = load_factors(tmp_path / "f.yaml")
+    assert space.factors[0] == Factor("a", ("x", "y", "z"), groups=("g", "g", "h"))
+    assert space.forbidden == ({"a": "x", "b": "off"}, {"a": "z", "b": "off"})
+    plan = make_plan(space, "pairwise", 9, have=Coverage.of_setups([{"A": "Y", "b": "off", "c": "other"}]))
+    save_plan(plan, tmp_path / "p.yaml")
+    assert load_plan(tmp_path / "p.yaml") == plan and plan.start == {"a": "y", "b": "off"}

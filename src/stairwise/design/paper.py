@@ -112,7 +112,7 @@ def _opening(request: Request, setup: Setup) -> list[Setup]:
 def _gray_order(request: Request, setups: Iterable[Setup]) -> list[Setup]:
     """Sorted by a reflected Gray code, counted from how the scene stands. The slowest factor is its highest digit."""
     start, digits = request.have.last, []
-    for factor in sorted(request.staged[::-1], key=lambda factor: -request.space.costs[factor.name]):
+    for factor in sorted(request.staged, key=lambda factor: request.space.costs[factor.name])[::-1]:
         values = sorted(factor.values, key=lambda value: value != start.get(factor.name))
         digits.append((factor.name, {value: digit for digit, value in enumerate(values)}))
 
