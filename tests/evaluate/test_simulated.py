@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from stairwise.design import Factor, FactorSpace
 from stairwise.errors import InputError
 from stairwise.evaluate.simulated import evaluate
 from stairwise.train import TrainOptions, train
@@ -45,3 +46,12 @@ def test_a_policy_for_another_robot_is_refused(space, tmp_path):
     train(write_dataset(tmp_path / "data"), tmp_path / "policy", TrainOptions(steps=1))
     with pytest.raises(InputError, match="another robot"):
         evaluate(tmp_path / "policy", space)
+
+
+def test_only_an_oracle_is_given_the_targets_box_and_setups_are_gone_round_in_order():
+    space, spy = FactorSpace("dispose", (Factor("room", ("room-1", "room-2")),)), Spy()
+    setups = [{"room": "room-5"}, {"room": "room-6"}]
+    assert [trial.setup for trial in evaluate(spy, space, 3, setups=setups).trials] == [*setups, setups[0]]
+    assert not any(key.startswith("box") for key in spy.keys)
+    evaluate(spy, space, 1, oracle=True)
+    assert {"box.front", "box.side"} <= spy.keys

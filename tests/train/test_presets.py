@@ -11,7 +11,7 @@ from stairwise.train import TrainOptions, run, train
 from stairwise.train.presets import PRESETS
 from tests import toy
 
-TOLD = ("objects", "bbox-dp", "keypoint-dp", "text-dp")
+TOLD = ("objects", "bbox-dp", "keypoint-dp", "text-dp", "transmask")
 VARIANTS = [{"policy": name, "mask": mask} for name in PRESETS for mask in (None, "softmax")] + [
     {"policy": "bc", "mask": "sparsemax"},
     {"policy": "objects", "crops": True, "head": "diffusion", "batch": 64},
@@ -23,7 +23,8 @@ def test_it_learns_and_acts_the_same_when_reloaded(tmp_path, monkeypatch, varian
     models, save = [], run.save_checkpoint
     monkeypatch.setattr(run, "save_checkpoint", lambda model, *rest: models.append(model) or save(model, *rest))
     named = variant["policy"] in TOLD
-    options = TrainOptions(size="small", steps=300, device="cpu", **variant)
+    # The toy's squares are found in far fewer steps than a detector is given by default.
+    options = TrainOptions(size="small", steps=300, detector_steps=200, device="cpu", **variant)
     result = train(toy.squares(tmp_path / "data", named=named), tmp_path / "out", options)
     assert result.last_loss < result.first_loss / 2
     reloaded, in_memory = (

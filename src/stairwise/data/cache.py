@@ -3,7 +3,7 @@
 import mmap
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -69,7 +69,7 @@ class CachedFrames:
         self._starts = np.cumsum([0, *(sum(e.length or 0 for e in group) for group in groups)])
         self._maps = [self._open(group) for group in track(groups, "Decoding", len(groups))]
         self._arrays = [np.frombuffer(mapped, np.uint8).reshape(-1, *self.shape) for mapped in self._maps]
-        self._touched = 0
+        self._touched, self._episodes = 0, episodes
 
     def __len__(self) -> int:
         return int(self._starts[-1])
@@ -84,6 +84,19 @@ class CachedFrames:
         for slot, (shard, row) in enumerate(zip(shards.tolist(), rows.ravel().tolist(), strict=True)):
             frames[slot] = self._arrays[shard][row - self._starts[shard]]
         return frames.reshape(*rows.shape, *self.shape)
+
+    def derived(self, name: object, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """An array that these frames and `name` decide. It is cached as they are."""
+        path = cache_folder() / (digest([_VERSION, self._size, [*map(self._identity, self._episodes)], name]) + _SUFFIX)
+        with suppress(FileNotFoundError):
+            os.utime(path)
+            return np.load(path)
+        array = compute()
+        with FileLock(cache_folder() / "lock"):
+            if cache_size() + array.nbytes < cache_cap():
+                with atomic(path) as scratch, scratch.open("wb") as file:
+                    np.save(file, array)
+        return array
 
     def _release(self, rows: int) -> None:
         """Hand pages back now and then, so that the process's memory does not grow with the dataset."""

@@ -126,7 +126,8 @@ class HeatmapDetector(nn.Module):
             coarse = coarse + F.interpolate(self.context(planes), coarse.shape[-2:])
         maps = self.merge(fine + F.interpolate(self.lift(coarse), fine.shape[-2:]))
         centres, features = cell_centres(maps), maps.permute(0, 2, 3, 1).flatten(1, 2)
-        heat = self.out.weight[::7, :, 0, 0] @ features.transpose(1, 2) + self.out.bias[::7, None]
+        weight, bias = (part[::7].reshape(len(self.unseen), -1) for part in self.out.parameters())
+        heat = weight @ features.transpose(1, 2) + bias
         logits = torch.cat([heat.float(), self.unseen.expand(len(maps), -1, -1) + 3], -1)
         scale = centres.new_tensor([images.shape[-2], images.shape[-3]] * 3) / _STRIDE
         return logits, features, centres, scale

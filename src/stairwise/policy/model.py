@@ -64,16 +64,20 @@ class Model(nn.Module):
     def perceive(self, images: Tensor, roles: Tensor) -> Batch:
         """What the frozen parts see in (n, cameras, height, width, 3) images.
 
-        Training runs this once over the dataset, and a running policy once on each new observation.
+        Training runs its parts once over the dataset, and a running policy runs it on each new observation.
 
         Args:
             roles: (n, roles), the index among the detector's objects of each box that is wanted.
         """
-        seen = {}
-        if self.detector:
-            rivals = [self.signature.objects.index(name) for name in self.signature.targets]
-            boxes = self.detector.detect(images, rivals).take_along_dim(roles[:, None, :, None], 2)
-            seen["boxes"] = boxes * boxes.new_tensor(self.signature.has_boxes)[:, None, None]
-        if self.frozen:
-            seen["features"] = self.frozen(to_planes(images))[1].reshape(len(images), -1).float()
-        return seen
+        seen = {"boxes": self.boxes(images, roles)} if self.detector else {}
+        return seen | ({"features": self.features(images)} if self.frozen else {})
+
+    def boxes(self, images: Tensor, roles: Tensor) -> Tensor:
+        assert self.detector
+        rivals = [self.signature.objects.index(name) for name in self.signature.targets]
+        boxes = self.detector.detect(images, rivals).take_along_dim(roles[:, None, :, None], 2)
+        return boxes * boxes.new_tensor(self.signature.has_boxes)[:, None, None]
+
+    def features(self, images: Tensor) -> Tensor:
+        assert self.frozen
+        return self.frozen(to_planes(images))[1].reshape(len(images), -1).float()

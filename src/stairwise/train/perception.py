@@ -1,6 +1,8 @@
 """The frozen parts of a policy: training its detector, and running them over the demonstrations."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -13,6 +15,7 @@ from stairwise.policy.devices import mixed_precision
 from stairwise.policy.model import Model
 from stairwise.train.augment import Augmentation
 from stairwise.train.demonstrations import Demonstrations
+from stairwise.train.footage import Part
 from stairwise.train.loop import Stage, fit
 from stairwise.train.sampling import DetectorSampler, Mixture, Sample
 
@@ -45,24 +48,31 @@ def perceive(model: Model, demos: Demonstrations, from_labels: bool = False) -> 
         from_labels: take the dataset's own boxes where it has them, as for a detector that may not know its objects.
             A marked policy must follow any detector's box, so it always does.
     """
-    if not (demos.footage and (model.detector or model.frozen)):
+    if not demos.footage:
         return
     model.eval()
-    vision, everything = model.architecture.vision, np.arange(len(demos.actions))
-    true = np.take_along_axis(demos.labels, demos.roles(everything)[:, None, :, None], 2)
-    trusted = is_known(true) & demos.labelled[:, None, None] & (from_labels or bool(vision and vision.mark))
     if model.detector:
-        demos.observed["boxes"] = true.copy()
-    for part in demos.footage.parts():
-        needed = part.rows if model.frozen else part.rows[~trusted[part.rows].all((1, 2))]
-        pieces = np.array_split(needed, -(-len(needed) // _BATCH)) if len(needed) else []
-        for rows in track(pieces, "Encoding frames", len(pieces)):
-            images, roles = (torch.from_numpy(array).to(model.device) for array in (part[rows], demos.roles(rows)))
-            with mixed_precision(model.device):
-                seen = model.perceive(images, roles)
-            for key, values in seen.items():
-                if key not in demos.observed:
-                    demos.observed[key] = np.zeros((len(demos.actions), *values.shape[1:]), np.float32)
-                demos.observed[key][rows] = values.float().cpu().numpy()
-    if model.detector:
-        demos.observed["boxes"][trusted] = true[trusted]
+        vision, roles = model.architecture.vision, demos.roles(np.arange(len(demos.actions)))
+        boxes = demos.observed["boxes"] = np.take_along_axis(demos.labels, roles[:, None, :, None], 2)
+        trusted = is_known(boxes) & demos.labelled[:, None, None] & (from_labels or bool(vision and vision.mark))
+        for part in demos.footage.parts():
+            if len(rows := part.rows[~trusted[part.rows].all((1, 2))]):
+                detected = _in_batches(model.boxes, model.device, rows, part, roles)
+                boxes[rows] = np.where(trusted[rows, ..., None], boxes[rows], detected)
+    if model.frozen:
+        weights = hashlib.sha256(b"".join(w.cpu().numpy().tobytes() for w in model.frozen.state_dict().values()))
+        name, width = (weights.hexdigest(), str(model.device)), len(model.signature.cameras) * model.frozen.features
+        features = demos.observed["features"] = np.empty((len(demos.actions), width), np.float32)
+        for part in demos.footage.parts():
+            compute = partial(_in_batches, model.features, model.device, part.rows, part)
+            features[part.rows] = part.frames.derived(name, compute)
+
+
+def _in_batches(
+    see: Callable[..., torch.Tensor], device: torch.device, rows: np.ndarray, *inputs: Part | np.ndarray
+) -> np.ndarray:
+    pieces, seen = np.array_split(rows, -(-len(rows) // _BATCH)), []
+    for some in track(pieces, "Encoding frames", len(pieces)):
+        with mixed_precision(device):
+            seen.append(see(*(torch.from_numpy(own[some]).to(device) for own in inputs)).float().cpu().numpy())
+    return np.concatenate(seen)
