@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_PRESETS = "strategies, composition, prior-data, mask, instructions or objects-law"
+_PRESETS = "strategies, composition, prior-data, mask, instructions, objects-law or advice"
 
 
 @app.command("study")
@@ -50,7 +50,7 @@ def _lines(outcome: "Outcome") -> list[str]:
     rows = [[row.name, rate_text(row.rate), " ".join(map(str, row.rates))] for row in outcome.rows]
     lines = table([["Cell", "Success (95% interval)", "Each seed"], *rows])
     lines += ["", *(difference.words() for difference in outcome.differences)] if outcome.differences else []
-    lines += ["", *outcome.law_words] if outcome.law else []
+    lines += ["", *outcome.conclusions] if outcome.conclusions else []
     if outcome.failures:
         lines += ["", "These cells failed. The same command tries them again."]
     return lines + [f"- {title}: {cause}" for title, cause in outcome.failures.items()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from stairwise.study.work import Trying
 
@@ -36,6 +37,8 @@ class Study:
         cells: those of one seed.
         claim: what the paper found.
         law: the label against which a power law is fitted, in the cells labelled `law_of`.
+        spent: for a study in rounds, labelled `method` and `round`: what a cell has cost so far, given the work folder.
+            Its curves are drawn against the first of these figures, up to the success rate `goal`.
     """
 
     name: str
@@ -45,6 +48,8 @@ class Study:
     contrasts: tuple[Contrast, ...] = ()
     law: str | None = None
     law_of: Labels | None = None
+    spent: Callable[[Cell, Path], dict[str, int]] | None = None
+    goal: float = 0.8
 
 
 def titled(seed: int, *parts: object) -> str:

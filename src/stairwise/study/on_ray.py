@@ -51,7 +51,8 @@ def local_ray(cpus: int, gpus: int = 0) -> Iterator[str]:
 
     Ray has no settings for some of this, so its internals are patched. If one is gone, Ray is never started.
     """
-    with patch.dict(os.environ, _PRIVATE):
+    # Other users of the machine can reach loopback too.
+    with patch.dict(os.environ, _PRIVATE | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}):
         import ray
         from ray._private import accelerators, node, ray_constants
 

@@ -9,6 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from stairwise.analysis import load_results
+from stairwise.analysis.curves import Curve
 from stairwise.analysis.duels import Duel, duels
 from stairwise.analysis.rates import Rate
 from stairwise.analysis.scaling import Law, fit_law
@@ -30,6 +31,7 @@ class Run:
     trials: list[Trial]
     seconds: float
     attention: Mapping[str, float]
+    spent: Mapping[str, int]
 
     @property
     def score(self) -> float:
@@ -68,13 +70,17 @@ class Row:
     def attention(self) -> dict[str, float]:
         return {name: fmean(run.attention.get(name, 0) for run in self.runs) for name in self.runs[0].attention}
 
+    @property
+    def spent(self) -> dict[str, float]:
+        return {name: fmean(run.spent[name] for run in self.runs) for name in self.runs[0].spent}
+
     def as_json(self) -> dict[str, Any]:
         runs = [
             {"seed": run.cell.seed, "successes": rate.successes, "trials": rate.trials}
             for run, rate in zip(self.runs, self.rates, strict=True)
         ]
         figures = {"score": self.score, "training_seconds": self.seconds, "attention": self.attention, "runs": runs}
-        return {"labels": dict(self.labels)} | self.rate.as_json() | figures
+        return {"labels": dict(self.labels), "spent": self.spent} | self.rate.as_json() | figures
 
 
 @dataclass(frozen=True)
@@ -129,9 +135,20 @@ class Outcome:
         return {" / ".join(v for name, v in row.labels.items() if name != "test"): row.attention for row in masked}
 
     @property
-    def law_words(self) -> list[str]:
+    def curves(self) -> list[Curve]:
+        """Each method's rounds, if the study has them."""
+        methods = dict.fromkeys(row.labels.get("method", "") for row in self.rows if row.spent)
+        return [
+            Curve(name, [(row.spent, row.rate) for row in self.rows if row.labels.get("method", "") == name])
+            for name in methods
+        ]
+
+    @property
+    def conclusions(self) -> list[str]:
+        """What the law or the curves say."""
         law, x = self.law, self.study.law or ""
-        return [f"{law.formula(x)}, r = {law.r:.2f}.", law.answer(x), *law.remarks(x)] if law else []
+        said = [f"{law.formula(x)}, r = {law.r:.2f}.", law.answer(x), *law.remarks(x)] if law else []
+        return said + [curve.words(self.study.goal) for curve in self.curves]
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -143,13 +160,14 @@ class Outcome:
             "cells": [row.as_json() for row in self.rows],
             "comparisons": [difference.as_json() for difference in self.differences],
             "law": self.law.as_json(self.study.law or "") if self.law else None,
+            "spent_to_reach_goal": {curve.name: curve.spent_to_reach(self.study.goal) for curve in self.curves},
             "failures": self.failures,
         }
 
 
 def gather(study: Study, cells: Sequence[Cell], work: Path, causes: Mapping[Any, str]) -> Outcome:
     """Read what has finished in `work`. `causes` are those of the jobs that failed."""
-    runs = [_run(cell, work) for cell in cells if is_finished(cell.trials.folder(work))]
+    runs = [_run(study, cell, work) for cell in cells if is_finished(cell.trials.folder(work))]
     done = {run.cell.trials for run in runs}
     failures = {c.trials.title: causes.get(c.trials, "It has not run.") for c in cells if c.trials not in done}
     shared = {name: value for name, value in cells[0].labels.items() if all(c.labels[name] == value for c in cells)}
@@ -159,10 +177,11 @@ def gather(study: Study, cells: Sequence[Cell], work: Path, causes: Mapping[Any,
     return Outcome(study, shared, rows, differences, _law(study, runs), failures)
 
 
-def _run(cell: Cell, work: Path) -> Run:
+def _run(study: Study, cell: Cell, work: Path) -> Run:
     results, policy = load_results([cell.trials.folder(work) / TRIALS]), cell.trials.policy
     (details,) = results.details.values()
-    return Run(cell, results.trials, _seconds(policy, work), details.attention)
+    spent = study.spent(cell, work) if study.spent else {}
+    return Run(cell, results.trials, _seconds(policy, work), details.attention, spent)
 
 
 def _seconds(training: Training, work: Path) -> float:

@@ -8,10 +8,10 @@ from pathlib import Path
 from stairwise.analysis.trials import Results, save_results
 from stairwise.console import say
 from stairwise.errors import InputError, listing
-from stairwise.files import write_json
+from stairwise.files import write_json, write_text
 from stairwise.jobs import output_folder
 from stairwise.parallel import cores
-from stairwise.report.pages import write_page
+from stairwise.report.pages import render, write_page
 from stairwise.report.scaling_plot import scaling_picture
 from stairwise.study.cells import Cell, Study
 from stairwise.study.executors import pending, run_jobs
@@ -94,5 +94,11 @@ def run_study(
 def save_outcome(outcome: Outcome, out: Path) -> None:
     save_results(Results(outcome.trials), out / TRIALS)
     write_json(out / "results.json", outcome.as_json())
-    plot = scaling_picture(outcome.law, outcome.study.law or "") if outcome.law else ""
+    plot = ""
+    if outcome.law:
+        plot = scaling_picture(outcome.law, outcome.study.law or "")
+    elif outcome.curves:
+        plot = render("curves.svg", curves=outcome.curves, goal=outcome.study.goal)
+    if plot:
+        write_text(out / "plot.svg", plot)
     write_page(out / REPORT, "study.html", outcome=outcome, plot=plot)

@@ -5,12 +5,13 @@ share it, and nothing else is ever shared.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
 from stairwise.analysis import save_results
+from stairwise.data.sources import open_dataset
 from stairwise.design import FactorSpace, Plan, Setup, save_plan
 from stairwise.evaluate.simulated import evaluate
 from stairwise.files import digest
@@ -39,7 +40,8 @@ class _Job:
 
     @property
     def needs(self) -> tuple[Any, ...]:
-        return tuple(value for value in self.settings.values() if isinstance(value, _Job))
+        items = (item for value in self.settings.values() for item in (value if isinstance(value, tuple) else [value]))
+        return tuple(item for item in items if isinstance(item, _Job))
 
     def folder(self, work: Path) -> Path:
         return work / self.kind / self.key
@@ -59,6 +61,8 @@ def _essence(setting: object) -> object:
         return setting.space.task, [(dict(step.values), step.demos) for step in setting.steps]
     if isinstance(setting, FactorSpace):
         return setting.task, [(factor.name, factor.values) for factor in setting.factors]
+    if isinstance(setting, tuple):
+        return list(map(_essence, setting))
     return setting.key if isinstance(setting, _Job) else setting
 
 
@@ -79,13 +83,28 @@ class Recording(_Job):
         return recording_seconds(self.plan.demos, self.stride, len(self.cameras), self.size)
 
     def run(self, work: Path) -> None:
-        save_plan(self.plan, work / "plans" / f"{self.key}.yaml")
-        collect(out=self.folder(work), workers=1, **self.settings)
+        plan = self.planned(work)
+        save_plan(plan, self.plan_file(work))
+        rig: dict[str, Any] = {name: getattr(self, name) for name in ("size", "cameras", "stride", "label_distractors")}
+        collect(plan, self.folder(work), seed=self.seed, workers=1, **rig)
+
+    def planned(self, work: Path) -> Plan:
+        return self.plan
+
+    def plan_file(self, work: Path) -> Path:
+        return work / "plans" / f"{self.key}.yaml"
 
 
 @dataclass(frozen=True, eq=False)
 class Training(_Job):
-    """A checkpoint. `options` are those of `TrainOptions`, and `detector` is the training that lends one."""
+    """A checkpoint.
+
+    Attributes:
+        options: those of `TrainOptions`.
+        detector: the training that lends one.
+        more: further datasets of the same task.
+        without: episodes of `data` to leave out.
+    """
 
     kind = "checkpoints"
     data: Recording
@@ -93,6 +112,8 @@ class Training(_Job):
     init: "Training | None" = None
     prior: Recording | None = None
     detector: "Training | None" = None
+    more: tuple[Recording, ...] = ()
+    without: tuple[int, ...] = ()
 
     @property
     def gpu(self) -> bool:
@@ -115,7 +136,9 @@ class Training(_Job):
             prior=[self.prior.folder(work)] if self.prior else (),
             detector_from=self.detector.folder(work) if self.detector else None,
         )
-        train(self.data.folder(work), self.folder(work), options)
+        data = open_dataset(self.data.folder(work))
+        data = replace(data, episodes=[episode for episode in data.episodes if episode.number not in self.without])
+        train([data, *(more.folder(work) for more in self.more)], self.folder(work), options)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from stairwise.study.cells import Study
+from stairwise.study.presets.advising import advice
 from stairwise.study.presets.composing import composition, strategies
 from stairwise.study.presets.masking import mask
 from stairwise.study.presets.pointing import instructions, objects_law
@@ -15,4 +16,5 @@ PRESETS: dict[str, Callable[[bool], Study]] = {
     "mask": mask,
     "instructions": instructions,
     "objects-law": objects_law,
+    "advice": advice,
 }

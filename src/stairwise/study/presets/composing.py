@@ -17,6 +17,7 @@ _FULL = {"size": "full"}
 def strategies(full: bool) -> Study:
     """Two factors of ten values, and 100 demonstrations."""
     others = ("complete", "single-factor", "no-variation")
+    rigs: list[dict[str, Any]]
     if full:
         rigs = [{"task": _TASKS, "factors": pair, "policy": {"bc": _FULL}} for pair in combinations(PAPER_FACTORS, 2)]
         budgets = [((*_COMPOSING, "random"), (4, 8, 12, 16, 20)), (others, (20,))]

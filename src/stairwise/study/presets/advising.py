@@ -1,0 +1,99 @@
+"""Rounds of train, evaluate, advise and collect, against three other ways to spend the same effort."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from stairwise.design import FactorSpace, Plan, Setup, Step, make_plan
+from stairwise.design.ordering import fewest_changes
+from stairwise.study.cells import Cell, Contrast, Study, titled
+from stairwise.study.grid import drawn_factors
+from stairwise.study.rounds import FSC, NextRecording, steps_of, trials_of
+from stairwise.study.work import Recording, Training, Trying
+
+_METHODS = ("advise", "even spread", "stair", FSC)
+_VALUES, _SHOWN = 8, 3
+_CHANGES, _DEMOS_A_SETUP = 5, 10
+_ROUND_SEEDS = 1000
+
+
+@dataclass(frozen=True)
+class _Scale:
+    rounds: int
+    episodes: int
+    size: int
+    cameras: tuple[str, ...]
+    first: dict[str, Any]
+    later: dict[str, Any]
+
+
+_FULL = _Scale(6, 400, 84, ("front", "side"), {"size": "full"}, {"size": "full", "steps": 20_000})
+_REDUCED = _Scale(4, 150, 48, ("front", "wrist"), {"steps": 1000}, {"steps": 500})
+
+
+def advice(full: bool) -> Study:
+    scale = _FULL if full else _REDUCED
+    last = {"round": str(scale.rounds)}
+    return Study(
+        "advice",
+        lambda seed: _cells(scale, seed),
+        (1, 2, 3),
+        "From a policy near 50%, advise reaches 80% with at most half the scene changes of an even spread, and no more "
+        "than Factored Scaling Curves. This is Stairwise's own aim.",
+        tuple(Contrast(last | {"method": "advise"}, last | {"method": other}) for other in _METHODS[1:]),
+        spent=_spent,
+    )
+
+
+def _cells(scale: _Scale, seed: int) -> Iterator[Cell]:
+    """All methods start from one policy. Its data is an L, since scaling curves need each factor's data apart."""
+    space = drawn_factors("pick-place", _VALUES, seed, None)
+    setups = 1 + len(space.factors) * (_SHOWN - 1)
+    plan = make_plan(space, "l", setups * _DEMOS_A_SETUP, setups + len(space.factors) - 1)
+    data = Recording(titled(seed, "the start"), plan, seed, scale.size, scale.cameras)
+    policy = Training(data.title, data, scale.first | {"policy": "bc"})
+    start = Trying(data.title, policy, space, scale.episodes, seed * _ROUND_SEEDS)
+    budget, latest = make_plan(space, "no-variation", _CHANGES * _DEMOS_A_SETUP), dict.fromkeys(_METHODS, start)
+    for number, method in product(range(scale.rounds + 1), _METHODS):
+        if number:
+            title, before, own_seed = titled(seed, method, f"round {number}"), latest[method], start.seed + number
+            evidence = {"advise": (before,), FSC: (start, *_with_less(start))}.get(method, ())
+            earlier = (data, *before.policy.more)
+            settings: dict[str, Any] = {"method": method, "changes": _CHANGES, "earlier": earlier, "evidence": evidence}
+            new = NextRecording(title, budget, own_seed, scale.size, scale.cameras, **settings)
+            tuned = Training(title, data, scale.later | {"policy": "bc"}, before.policy, more=(*earlier[1:], new))
+            # Each round has starts of its own, so no policy is scored on the trials that chose its data.
+            latest[method] = Trying(title, tuned, space, scale.episodes, own_seed)
+        yield Cell({"method": method, "round": str(number)}, seed, latest[method])
+
+
+def _with_less(start: Trying) -> Iterator[Trying]:
+    """The first policy, trained again on fewer of each factor's values."""
+    setups = start.policy.data.plan.episode_setups()
+    for factor, kept in product(start.space.factors, range(1, _SHOWN)):
+        title = f"{start.title}, with {kept} of {factor.name}"
+        without = tuple(number for number, setup in enumerate(setups) if setup[factor.name] in factor.values[kept:])
+        yield replace(start, title=title, policy=replace(start.policy, title=title, without=without))
+
+
+def _spent(cell: Cell, work: Path) -> dict[str, int]:
+    """Since the start, and leaving out the trials that only score a round. Trials are run in their cheapest order."""
+    space, data, rounds = cell.trials.space, cell.trials.policy.data, cell.trials.policy.more
+    steps = steps_of(rounds, work)
+    changes = _changes(space, [data.plan.steps[-1].values, *(step.values for step in steps)]) - len(space.factors)
+    read = {trying for own in rounds if isinstance(own, NextRecording) for trying in own.evidence}
+    # Policies that meet the same starts are tried one after the other in each.
+    scenes = {trying.seed: [trial.setup for trial in trials_of(trying, work)] for trying in read}
+    return {
+        "scene changes": changes,
+        "demonstrations": sum(step.demos for step in steps),
+        "trials": sum(trying.episodes for trying in read),
+        "trainings": len(rounds) + sum(bool(trying.policy.without) for trying in read),
+        "changes with trials": changes + sum(_changes(space, fewest_changes(space, own)) for own in scenes.values()),
+    }
+
+
+def _changes(space: FactorSpace, setups: Sequence[Setup]) -> int:
+    return Plan(space, "custom", tuple(Step(setup, 1) for setup in setups)).changes
