@@ -20,6 +20,8 @@ EXPECTED = FactorSpace(
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         CLEAN.replace("\n", "\r\n\r\n").encode(),
+        f"```yaml\n{CLEAN}```\n".replace("\n", "\r\n").encode(),
+        CLEAN.replace("  ", "\xa0 ").replace("lamp: ", "lamp:\xa0").encode("utf-16"),
         CLEAN.replace("factors", "Factors").replace("minutes", "Minutes").replace("true", "Yes").encode(),
     ],
 )
@@ -38,6 +40,10 @@ def test_values_stay_as_typed_however_the_file_was_saved(tmp_path, raw):
         ("factors:\n  a: []", "at least one value of a"),
         ("factors:\n  a: x, y", "square brackets"),
         ("factors:\n\ta: [x]", "line 2"),
+        ("factors:\n\ta: [x]", "not tabs"),
+        ("factors:\n  a: [x]\xa0 # base first", "no-break space"),
+        ("factors:\n  a: [x]\n  ```", "Markdown fence"),
+        ("factors:\n  a: [x", "brackets"),
         ("factors:\n  a: {values: [x], minute: 5}", "minute: is not a known key"),
         ("factors:\n  a: {values: [x], minutes: -1}", "-1.0 minutes"),
         ("factors:\n  success: [x]", "column of trials"),
@@ -58,6 +64,12 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=r"f\.yaml") as error:
         load_factors(tmp_path / "f.yaml")
     assert cause in str(error.value)
+
+
+def test_a_no_break_space_inside_a_name_stays(tmp_path):
+    plan = make_plan(FactorSpace("a\xa0b", (Factor("c\xa0d", ("5\xa0cm", "size:\xa0big")),)), "stair", 2)
+    save_plan(plan, tmp_path / "p.yaml")
+    assert load_plan(tmp_path / "p.yaml") == plan
 
 
 def test_the_template_is_a_factors_file(tmp_path):

@@ -1,5 +1,7 @@
 """Factors files and plan files."""
 
+import codecs
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, product
@@ -17,6 +19,11 @@ from stairwise.stored import M, Record, validate
 
 MAX_MEGABYTES = 8
 MAX_DEPTH = 10
+
+_NO_BREAK = "\N{NO-BREAK SPACE}"
+_FENCE = re.compile(r"^```\w*[ \t]*(?=\r?$)", re.MULTILINE)
+_LAYOUT = re.compile(rf"^[- {_NO_BREAK}]*(?:[\w ]+:[ {_NO_BREAK}]+)?", re.MULTILINE)
+"""A line's indentation and any simple key, where a no-break space is no part of a name."""
 
 TEMPLATE = """\
 # What the robot does, in words.
@@ -205,22 +212,41 @@ def read_yaml(path: Path) -> object:
     """The maps and lists in a file, with every value as text."""
     raw = read_bytes(path, MAX_MEGABYTES)
     try:
+        text = _unpasted(raw)
         # The C loader recurses without a limit, so measure the depth first.
         depth = 0
-        for event in yaml.parse(raw, _AsTyped):
+        for event in yaml.parse(text, _AsTyped):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_DEPTH:
                 raise ValueError(f"is nested more than {MAX_DEPTH} levels deep. Check the path")
-        return yaml.load(raw, _AsTyped)
+        return yaml.load(text, _AsTyped)
     except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise InputError(
-            f"{path}: {line}{error.problem}. Indent with spaces, not tabs, and quote names with punctuation."
-        ) from None
-    except yaml.YAMLError:
+        raise InputError(f"{path}: {_fault(error, text)}") from None
+    except (yaml.YAMLError, UnicodeDecodeError):
         raise InputError(f"{path}: is not UTF-8 text. Save it as plain text in UTF-8.") from None
     except ValueError as error:
         raise InputError(f"{path}: {error}.") from None
+
+
+def _unpasted(raw: bytes) -> str:
+    """The text without what a copy from a web page brings: a Markdown fence, and no-break spaces in the layout."""
+    text = raw.decode("utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+    text = _FENCE.sub("", text)
+    return _LAYOUT.sub(lambda lead: lead[0].replace(_NO_BREAK, " "), text) if _NO_BREAK in text else text
+
+
+def _fault(error: yaml.MarkedYAMLError, text: str) -> str:
+    fix = "Check the indentation and the brackets, and quote names with punctuation."
+    if not (mark := error.problem_mark):
+        return f"{error.problem}. {fix}"
+    line = "".join(text.splitlines()[mark.line : mark.line + 1])
+    if "\t" in line:
+        fix = "Indent with spaces, not tabs."
+    elif _NO_BREAK in line:
+        fix = "The line has a no-break space. Type a plain space in its place."
+    elif "```" in line:
+        fix = "Remove the Markdown fence, ```."
+    return f"line {mark.line + 1}: {error.problem}. {fix}"
 
 
 def dump_yaml(content: object) -> str:
