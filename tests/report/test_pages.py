@@ -18,6 +18,13 @@ def test_the_coverage_picture_fills_one_cell_a_setup():
     assert hints == [f"{EVIL} with on: 2", "b with on: 2", "b with off: 2", "c with off: 2"]
 
 
+def test_the_coverage_picture_tells_forbidden_cells_from_missing_ones():
+    space = FactorSpace("", SPACE.factors, ({EVIL: "c", "lamp": "on"},))
+    picture = coverage_picture(Coverage(PLAN.steps, space), "")
+    assert re.findall(r"<title>([^<]*): forbidden", picture) == ["c with on"] and "× is forbidden" in picture
+    assert "forbidden" not in coverage_picture(Coverage(PLAN.steps, SPACE), "")
+
+
 def test_the_report_is_self_contained_marks_trained_cells_and_keeps_names_as_text(tmp_path):
     trials = [Trial(EVIL, setup["lamp"] == "on", setup) for setup in SPACE.sample(12, 0)]
     details = Details(trained_on=PLAN.steps, attention={EVIL: 1.9, "table": 0.1})

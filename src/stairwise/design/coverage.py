@@ -65,7 +65,7 @@ class Coverage:
     def pairs_shown(self) -> tuple[int, int]:
         """How many pairs of values appear together, and how many could."""
         pairs, space = self.factor_pairs(), self._space
-        shown = sum(self._possible({a: x, b: y}) for a, b in pairs for x, y in self.pair(a, b))
+        shown = sum(self.possible({a: x, b: y}) for a, b in pairs for x, y in self.pair(a, b))
         possible = sum(len(self.values[a]) * len(self.values[b]) for a, b in pairs)
         if space and space.forbidden:
             for a, b in combinations(space.values, 2):
@@ -75,7 +75,7 @@ class Coverage:
     def missing_values(self) -> list[str]:
         """Those that could be shown, and are not."""
         unseen = ((factor, value) for factor, counts in self.values.items() for value, n in counts.items() if not n)
-        return [f"{factor}={value}" for factor, value in unseen if self._possible({factor: value})]
+        return [f"{factor}={value}" for factor, value in unseen if self.possible({factor: value})]
 
     def shows_values(self, setup: Setup) -> bool:
         """Whether each of the setup's values was demonstrated, in any company."""
@@ -88,5 +88,6 @@ class Coverage:
             len(wanted) < len(self.values) and any(wanted <= shown for shown in self._setups)
         )
 
-    def _possible(self, part: Setup) -> bool:
+    def possible(self, part: Setup) -> bool:
+        """Whether the forbidden combinations leave some setup with these values."""
         return not (self._space and self._space.forbidden) or self._space.possible(part)

@@ -1,11 +1,11 @@
 """Grids of one factor's values against another's, and the picture of a plan's coverage."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 
-from stairwise.design import Coverage
+from stairwise.design import Coverage, Setup
 from stairwise.report.pages import render
 
 MAX_FACTORS = 12
@@ -14,6 +14,7 @@ MAX_VALUES = 40
 
 _CELL = 22
 _LABEL = 16
+_FORBIDDEN = "×"
 
 
 @dataclass(frozen=True)
@@ -67,15 +68,21 @@ def coverage_grids(coverage: Coverage) -> list[Grid]:
     """For each pair of factors, the demonstrations in each pair of values. A lone factor gets a single row."""
     factors = drawable({factor: list(counts) for factor, counts in coverage.values.items()})
     grids = []
+
+    def cell(row: int, column: int, part: Setup, demos: int) -> Iterator[Cell]:
+        name = " with ".join(part.values())
+        if demos:
+            yield Cell(row, column, 1, f"{name}: {demos}", str(demos))
+        elif not coverage.possible(part):
+            yield Cell(row, column, None, f"{name}: forbidden", _FORBIDDEN)
+
     for down, across in combinations(factors, 2):
-        cells = [
-            Cell(factors[down].index(a), factors[across].index(b), 1, f"{a} with {b}: {n}", str(n))
-            for (a, b), n in coverage.pair(down, across).items()
-        ]
+        counts, places = coverage.pair(down, across), product(enumerate(factors[down]), enumerate(factors[across]))
+        cells = [one for (i, a), (j, b) in places for one in cell(i, j, {down: a, across: b}, counts[a, b])]
         grids.append(Grid(down, across, factors[down], factors[across], cells))
     for factor, values in factors.items() if len(factors) == 1 else ():
-        counts = enumerate(coverage.values[factor].items())
-        grids.append(Grid("", factor, [""], values, [Cell(0, i, 1, f"{v}: {n}", str(n)) for i, (v, n) in counts if n]))
+        cells = [one for j, v in enumerate(values) for one in cell(0, j, {factor: v}, coverage.values[factor][v])]
+        grids.append(Grid("", factor, [""], values, cells))
     return grids
 
 
@@ -84,6 +91,8 @@ def coverage_picture(coverage: Coverage, title: str) -> str:
     grids = coverage_grids(coverage)
     shown, possible = coverage.pairs_shown()
     caption = f"Demonstrations for each pair of values. {shown:,} of {possible:,} pairs appear together."
+    if any(cell.text == _FORBIDDEN for grid in grids for cell in grid.cells):
+        caption += f" {_FORBIDDEN} is forbidden."
     if len(drawable({f: list(v) for f, v in coverage.values.items()})) < len(coverage.values):
         caption += f" Drawn: up to {MAX_FACTORS} factors of at most {MAX_VALUES} values."
     per_row = min(max(math.ceil(math.sqrt(1.5 * len(grids))), 1), max(len(grids), 1))
