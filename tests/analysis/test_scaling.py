@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from stairwise.analysis import scaling
-from stairwise.analysis.scaling import fit_law, read_table
+from stairwise.analysis.scaling import fit_law
+from stairwise.analysis.scaling_table import read_table
 from stairwise.errors import InputError
 from stairwise.report.scaling_plot import scaling_picture, write_scaling_picture
 from tests.helpers import stairwise

@@ -23,7 +23,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Fit a power law to scores, and say how far to scale for a target."""
-    from stairwise.analysis.scaling import read_table
+    from stairwise.analysis.scaling_table import read_table
     from stairwise.files import refuse_overwrite
 
     runs = read_table(file, x, score, maximum)
