@@ -31,7 +31,7 @@ def claim(lock: Path, refusal: str) -> BaseFileLock:
 
 @contextmanager
 def output_folder(
-    folder: Path, job: object, *, marker: str, force: bool, sources: Iterable[Path] = ()
+    folder: Path, job: object, *, marker: str, force: bool, sources: Iterable[Path] = (), keep: str = ""
 ) -> Iterator[None]:
     """Hold `folder` for a job. Inside the block it is empty or has this same job's unfinished work.
 
@@ -39,13 +39,14 @@ def output_folder(
         job: everything that decides the output, as JSON-like data.
         marker: a file by which earlier output of this kind is known. `force` replaces no other folder.
         sources: the job's inputs, which the output must not overlap.
+        keep: the name of something in the folder that `force` leaves alone.
     """
     for source in sources:
         here, there = folder.resolve(), source.resolve()
         if here.is_relative_to(there) or there.is_relative_to(here):
             raise InputError(f"{folder}: overlaps the input {source}. Choose a separate folder.")
     with sole_writer(folder):
-        _prepare(folder, digest(job), marker, force)
+        _prepare(folder, digest(job), marker, force, keep)
         yield
         (folder / UNFINISHED).unlink()
 
@@ -72,7 +73,7 @@ def _contents(folder: Path) -> list[Path]:
     return [path for path in folder.iterdir() if path.name not in (_LOCK, UNFINISHED) and path.suffix != PARTIAL]
 
 
-def _prepare(folder: Path, job: str, marker: str, force: bool) -> None:
+def _prepare(folder: Path, job: str, marker: str, force: bool, keep: str) -> None:
     note = folder / UNFINISHED
     held = _contents(folder)
     resuming = note.exists() and json.loads(note.read_bytes())["job"] == job
@@ -84,7 +85,7 @@ def _prepare(folder: Path, job: str, marker: str, force: bool) -> None:
             raise InputError(f"{folder}: already holds {what}. Choose another name, or pass --force.")
         # Half-deleted output must not pass for this job's own if the deletion is cut short.
         write_json(note, {"version": 1, "job": None})
-        for path in held:
+        for path in (path for path in held if path.name != keep):
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
             else:

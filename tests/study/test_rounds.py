@@ -49,6 +49,6 @@ def test_every_method_spends_the_same_round_and_is_charged_for_what_it_reads(tmp
     assert all(own["demonstrations"] == 2 and own["scene changes"] <= 2 for own in spent.values())
     read = {name: (own["trials"], own["trainings"]) for name, own in spent.items()}
     assert read == {"advise": (1, 1), "even spread": (0, 1), "stair": (0, 1), "scaling curves": (6, 6)}
-    assert spent["stair"]["changes with trials"] == 2 and spent["scaling curves"]["changes with trials"] == 2 + 5
+    assert spent["stair"]["changes with trials"] == 2 and spent["scaling curves"]["changes with trials"] == 2 + 5 + 5
     save_outcome(outcome, tmp_path)
     assert (tmp_path / "plot.svg").read_text().count("<polyline") == 4

@@ -59,6 +59,9 @@ def test_a_study_gives_the_same_trials_locally_and_on_ray_when_a_worker_is_kille
     assert "Cells without trials" in (tmp_path / "wider/report.html").read_text()
     with pytest.raises(InputError, match="finished output"):
         run_study(study, here)
+    times = (here / "work/times.jsonl").read_text()
+    assert run_study(study, here, force=True).trials == local.trials
+    assert (here / "work/times.jsonl").read_text() == times
 
 
 def test_cells_share_data_and_detectors_only_within_one_dataset(tmp_path):

@@ -12,8 +12,8 @@ from stairwise.study.work import Recording, Training
 from stairwise.train import TrainOptions
 
 
-def cells(name, full=False):
-    return cells_of(find_study(name, full=full, seeds=[1]))
+def cells(name, full=False, seed=1):
+    return cells_of(find_study(name, full=full, seeds=[seed]))
 
 
 def shown(recording, factor):
@@ -58,10 +58,15 @@ def test_no_policy_sees_a_held_out_object_and_nothing_sees_a_held_out_room(name)
 
 
 def test_the_prior_study_tests_on_what_the_l_never_showed():
-    tests = {cell.labels["test"]: cell.trials for cell in cells("prior-data") if "co-" in cell.labels["training"]}
+    # On this seed the prior draws the camera pose of a test.
+    tests = {
+        cell.labels["test"]: cell.trials for cell in cells("prior-data", seed=2) if "co-" in cell.labels["training"]
+    }
     trained = Coverage(tests["pairs"].policy.data.plan.steps)
     assert len(tests["pairs"].setups) == 90
     assert all(trained.shows_values(setup) and not trained.shows_setup(setup) for setup in tests["pairs"].setups)
     for name in ("new room", "distractors", "camera and table"):
         assert not any(map(trained.shows_values, tests[name].setups))
-    assert shown(tests["pairs"].policy.prior, "room").isdisjoint(ROOMS["held-out"])
+    new = {"room": "new room", "distractors": "distractors"}
+    for factor, name in (new | dict.fromkeys(["camera_pose", "table_texture"], "camera and table")).items():
+        assert shown(tests[name].policy.prior, factor).isdisjoint(setup[factor] for setup in tests[name].setups)

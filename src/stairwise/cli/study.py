@@ -32,11 +32,11 @@ def command(
 ) -> None:
     """Run a grid of experiments in the simulator: one of the papers', or your own."""
     from stairwise.parallel import cores
-    from stairwise.study.run import REPORT, cells_of, estimate, find_study, run_study
+    from stairwise.study.run import REPORT, WORK, cells_of, estimate, find_study, run_study
 
     study = find_study(source, full=full, seeds=seed or ())
     if only_estimate:
-        left = estimate(cells_of(study), work or (out or Path(study.name)) / "work")
+        left = estimate(cells_of(study), work or (out or Path(study.name)) / WORK)
         return finish([left.words(workers or cores())], asdict(left), as_json)
     if out is None:
         raise InputError("Give a folder with --out, or pass --estimate.")

@@ -7,7 +7,7 @@ from math import prod
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from stairwise.design import FactorSpace, make_plan
 from stairwise.design.yaml_files import lower_keys, read_record
@@ -102,23 +102,26 @@ class Grid(Record):
 
 
 def _training(title: str, data: Recording, options: dict[str, Any]) -> Training:
-    """A policy that needs boxes takes the detector of plain `objects` on the same data, which is then trained once."""
+    """Other presets that need boxes take the detector of plain `objects` on the same data, which is trained once.
+
+    `objects` itself never borrows, since it would then learn from the labels and no longer from its detector's boxes.
+    """
     from stairwise.train.options import TrainOptions
     from stairwise.train.presets import PRESETS
 
     TrainOptions(**options)
     preset = choose(choose(PRESETS, options["policy"], "policy"), options.get("size", "small"), "size")
-    if not preset.architecture.needs_boxes or "minutes" in options:
+    if not preset.architecture.needs_boxes or options["policy"] == "objects" or "minutes" in options:
         return Training(title, data, options)
     plain = {key: options[key] for key in ("size", "steps", "detector_steps", "pixels") if key in options}
     lender = Training(f"{data.title}, with a detector", data, plain | {"policy": "objects"})
     own = {key: value for key, value in options.items() if key not in ("detector_steps", "pixels")}
-    return Training(title, data, options) if options == lender.options else Training(title, data, own, detector=lender)
+    return Training(title, data, own, detector=lender)
 
 
 class _StudyFile(Grid):
     version: Literal["1"] = "1"
-    seeds: Annotated[tuple[NonNegativeInt, ...], *_Some] = (1, 2, 3)
+    seeds: Annotated[tuple[Annotated[int, Field(ge=0, lt=2**32)], ...], *_Some] = (1, 2, 3)
 
 
 def load_study(path: str | Path) -> Study:

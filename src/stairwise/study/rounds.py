@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -20,7 +20,7 @@ FSC = "scaling curves"
 
 @dataclass(frozen=True, eq=False)
 class NextRecording(Recording):
-    """The next round's data. `plan` gives only the space and the number of demonstrations.
+    """The next round's data. `plan` gives only the number of demonstrations.
 
     Attributes:
         earlier: the datasets so far, in order.
@@ -28,13 +28,14 @@ class NextRecording(Recording):
             factor in turn those of as many policies trained on less of that factor.
     """
 
+    space: FactorSpace = field(kw_only=True)
     method: str = ""
     changes: int = 0
     earlier: tuple[Recording, ...] = ()
     evidence: tuple[Trying, ...] = ()
 
     def planned(self, work: Path) -> Plan:
-        space, demos = self.plan.space, self.plan.demos
+        space, demos = self.space, self.plan.demos
         shown = steps_of(self.earlier, work)
         if self.method == "advise":
             trials = trials_of(self.evidence[-1], work)
@@ -48,7 +49,7 @@ class NextRecording(Recording):
 
     def _gains(self, work: Path) -> list[float]:
         whole, *parts = self.evidence
-        total, each = whole.policy.data.plan.demos, len(parts) // len(self.plan.space.factors)
+        total, each = whole.policy.data.plan.demos, len(parts) // len(self.space.factors)
         gains = []
         for first in range(0, len(parts), each):
             own = [whole, *parts[first : first + each]]

@@ -20,7 +20,7 @@ from stairwise.study.outcome import Outcome, gather
 from stairwise.study.presets import PRESETS
 from stairwise.study.work import TRIALS
 
-REPORT = "report.html"
+REPORT, WORK = "report.html", "work"
 
 
 @dataclass(frozen=True)
@@ -77,12 +77,13 @@ def run_study(
     """Run every cell, and write `trials.csv`, `results.json` and `report.html` in `out`. Resumes if cut short.
 
     Args:
-        work: where datasets and checkpoints go, by default `out/work`. Studies may share one.
+        work: where datasets and checkpoints go, by default `out/work`. Studies may share one, and `force` keeps it.
         ray: the address of a Ray cluster, or "local".
     """
     out, cells = Path(out), cells_of(study)
-    work, jobs = Path(work or out / "work"), [cell.trials for cell in cells]
-    with suppress(_Incomplete), output_folder(out, ["study", [job.key for job in jobs]], marker=REPORT, force=force):
+    work, jobs = Path(work or out / WORK), [cell.trials for cell in cells]
+    whole = ["study", [job.key for job in jobs]]
+    with suppress(_Incomplete), output_folder(out, whole, marker=REPORT, force=force, keep=WORK):
         say(estimate(cells, work).words(workers or cores()))
         outcome = gather(study, cells, work, run_jobs(jobs, work, workers=workers, ray=ray))
         save_outcome(outcome, out)

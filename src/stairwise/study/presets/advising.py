@@ -62,7 +62,7 @@ def _cells(scale: _Scale, seed: int) -> Iterator[Cell]:
             evidence = {"advise": (before,), FSC: (start, *_with_less(start))}.get(method, ())
             earlier = (data, *before.policy.more)
             settings: dict[str, Any] = {"method": method, "changes": _CHANGES, "earlier": earlier, "evidence": evidence}
-            new = NextRecording(title, budget, own_seed, scale.size, scale.cameras, **settings)
+            new = NextRecording(title, budget, own_seed, scale.size, scale.cameras, space=space, **settings)
             tuned = Training(title, data, scale.later | {"policy": "bc"}, before.policy, more=(*earlier[1:], new))
             # Each round has starts of its own, so no policy is scored on the trials that chose its data.
             latest[method] = Trying(title, tuned, space, scale.episodes, own_seed)
@@ -79,19 +79,23 @@ def _with_less(start: Trying) -> Iterator[Trying]:
 
 
 def _spent(cell: Cell, work: Path) -> dict[str, int]:
-    """Since the start, and leaving out the trials that only score a round. Trials are run in their cheapest order."""
+    """Since the start, and leaving out the trials that only score a round.
+
+    Trials are run in their cheapest order, and every factor is then put back.
+    """
     space, data, rounds = cell.trials.space, cell.trials.policy.data, cell.trials.policy.more
     steps = steps_of(rounds, work)
     changes = _changes(space, [data.plan.steps[-1].values, *(step.values for step in steps)]) - len(space.factors)
     read = {trying for own in rounds if isinstance(own, NextRecording) for trying in own.evidence}
     # Policies that meet the same starts are tried one after the other in each.
     scenes = {trying.seed: [trial.setup for trial in trials_of(trying, work)] for trying in read}
+    for_trials = sum(_changes(space, fewest_changes(space, own)) + len(space.factors) for own in scenes.values())
     return {
         "scene changes": changes,
         "demonstrations": sum(step.demos for step in steps),
         "trials": sum(trying.episodes for trying in read),
         "trainings": len(rounds) + sum(bool(trying.policy.without) for trying in read),
-        "changes with trials": changes + sum(_changes(space, fewest_changes(space, own)) for own in scenes.values()),
+        "changes with trials": changes + for_trials,
     }
 
 

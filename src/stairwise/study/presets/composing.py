@@ -51,7 +51,8 @@ def composition(full: bool) -> Study:
         ]
     else:
         # Steps, unlike minutes, give the same weights on every run. These take as long as each other.
-        objects, pixels = {"objects": {"steps": 2000, "detector_steps": 1400}}, {"bc": {"steps": 2400}}
+        # `bc` learns more in that time from smaller images.
+        objects, pixels = {"objects": {"steps": 2000, "detector_steps": 1400}}, {"bc": {"steps": 4200, "pixels": 48}}
         grids = [
             {"strategy": ("stair",), "demos": (460,), "policy": objects | pixels},
             {"strategy": ("random",), "demos": (460,), "policy": objects},
@@ -65,7 +66,7 @@ def composition(full: bool) -> Study:
         "The paper's policy sees pixels, as `bc` does.",
         [
             Contrast(ours, ours | other, by)
-            for by in ((), ("task",))
+            for by in (("demos",), ("demos", "task"))
             for other in ({"policy": "bc"}, {"strategy": "random"})
         ],
     )

@@ -17,7 +17,7 @@ _FACTORS = ("object_position", "object_type", "container_type", "table_height", 
 _UNVARIED = ("distractors", "camera_pose")
 _VALUES, _DEMOS = 4, 160
 _PRIOR_SEED = 2**32
-"""Added to the seed, so that the prior's values and starts are not the task's."""
+"""Added to the seed, so that the prior draws its own values and starts."""
 
 
 def prior_data(full: bool) -> Study:
@@ -35,7 +35,7 @@ def prior_data(full: bool) -> Study:
         "prior-data",
         cells,
         (1, 2, 3),
-        "On pairs, co-fine-tuning succeeds in 59/90 trials against 28/90 from scratch, and a frozen R3M in 2/27. "
+        "On pairs, co-fine-tuning succeeds in 59/90 trials against 28/90 from scratch; a frozen R3M does worst. "
         "In new kitchens it is 24/40, against 15/40 fine-tuned and 11/40 from scratch. Among new distractors it is "
         "15/15 against 9/15, and from a second camera pose 1/10 against 0/10.",
         (
@@ -65,10 +65,17 @@ def _policies(space: FactorSpace, strategy: str, full: bool, seed: int) -> dict[
 
 
 def _prior(demos: int, seed: int) -> Plan:
-    """Every demonstration is in a scene of its own, in one of the training rooms."""
-    drawn = drawn_factors(_TASK, 24, seed + _PRIOR_SEED, (*_FACTORS, *_UNVARIED))
-    space = FactorSpace(_TASK, (*drawn.factors, Factor("room", ROOMS["training"])))
+    """Every demonstration is in a scene of its own. It may share the task's values, but none that a test holds out."""
+    held_out = {value for values in _held_out(seed) for value in values}
+    drawn = drawn_factors(_TASK, 24, seed + _PRIOR_SEED, (*_FACTORS, *_UNVARIED)).factors
+    factors = (replace(f, values=tuple(value for value in f.values if value not in held_out)) for f in drawn)
+    space = FactorSpace(_TASK, (*factors, Factor("room", ROOMS["training"])))
     return Plan(space, "random", tuple(Step(setup, 1) for setup in space.sample(demos, seed)))
+
+
+def _held_out(seed: int) -> list[tuple[str, ...]]:
+    """Distractors, camera poses and tables. The task's own tables are the first that the seed draws."""
+    return [factor.values[_VALUES:] for factor in drawn_factors(_TASK, 16, seed, (*_UNVARIED, "table_texture")).factors]
 
 
 def _tests(space: FactorSpace, seed: int) -> dict[str, tuple[Setup, ...]]:
@@ -83,11 +90,10 @@ def _tests(space: FactorSpace, seed: int) -> dict[str, tuple[Setup, ...]]:
     physical = (
         {name: value for name, value in setup.items() if name != "table_texture"} for setup in space.sample(90, seed)
     )
-    clutter, views, tables = (f.values for f in drawn_factors(_TASK, 12, seed, (*_UNVARIED, "table_texture")).factors)
-    new_tables = [name for name in tables if name not in space.factors[-1].values]
+    clutter, views, tables = _held_out(seed)
     return {
         "pairs": tuple(pairs),
         "new room": tuple(setup | {"room": rng.choice(ROOMS["held-out"])} for setup in physical),
         "distractors": tuple({**base, "distractors": name} for name in clutter),
-        "camera and table": tuple({**base, "camera_pose": views[0], "table_texture": name} for name in new_tables),
+        "camera and table": tuple({**base, "camera_pose": views[0], "table_texture": name} for name in tables),
     }
