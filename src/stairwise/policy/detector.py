@@ -13,6 +13,9 @@ from stairwise.policy.spec import Vision
 BACKBONE = "resnet18.a1_in1k"
 _STRIDE = 4
 _CONFIDENT = 0.3
+_CONFIDENT_OF_RIVAL = 0.1
+"""Most of a task's targets are absent from any one picture, but the one that is asked for rarely is."""
+
 _SPREAD = 0.6
 """Deviation, in cells, of the heat map's target around an object's centroid."""
 
@@ -91,8 +94,10 @@ class HeatmapDetector(nn.Module):
     def locate(self, images: Tensor, rivals: Sequence[int] = ()) -> tuple[Tensor, Tensor]:
         """The same boxes, and (..., objects) chances that each box, or its absence, is right."""
         logits, features, centres, scale = self._maps(images)
+        needed = logits.new_full(logits.shape[1:2], _CONFIDENT)
         if len(rivals) > 1:
             rows = list(rivals)
+            needed[rows] = _CONFIDENT_OF_RIVAL
             claims = logits[:, rows].softmax(-1)[..., :-1].unflatten(-1, (-1, images.shape[-2] // _STRIDE))
             free = torch.log1p(-(9 * F.avg_pool2d(claims, 3, 1, 1)).clamp(max=0.99)).flatten(2)
             logits[:, rows, :-1] += free.sum(1, keepdim=True) - free
@@ -104,7 +109,7 @@ class HeatmapDetector(nn.Module):
         reach = ((boxes[..., 2:4] - boxes[..., :2]).amax(-1, keepdim=True) / 4).clamp(min=1)
         chances = logits.softmax(-1)
         confidence = (chances[..., :-1] * (away <= reach)).sum(-1)
-        seen = (confidence > _CONFIDENT) & (boxes[..., 2] > boxes[..., 0])
+        seen = (confidence > needed) & (boxes[..., 2] > boxes[..., 0])
         boxes, confidence = (boxes / scale).clamp(0, 1) * seen[..., None], confidence.where(seen, chances[..., -1])
         return boxes.unflatten(0, images.shape[:-3]), confidence.unflatten(0, images.shape[:-3])
 

@@ -152,7 +152,7 @@ class ImageInput(Input):
             self.text.fit(batch["text"])
 
     def forward(self, batch: Batch) -> Tensor:
-        images = batch["images"]
+        images = batch["images"][..., :: self.vision.stride, :: self.vision.stride, :]
         if self.vision.mark:
             images = torch.cat([images, marked(images, batch["boxes"][..., 0, :], self.vision.mark)], 2)
         if self.vision.goal:

@@ -65,6 +65,7 @@ class Vision(Record):
         encoder: "small", or a timm model's name.
         pretrained: otherwise a timm ResNet starts from scratch, with GroupNorm and swish.
         frozen: its features are computed once and standardised, and it is not trained.
+        stride: the encoder sees only every so many rows and columns, where a detector needs them all.
         width: if set, a linear layer brings each camera's features to this many.
         keypoints: pool with a spatial softmax, and not as the model itself does.
         goal: stack a goal image and two coordinate channels on each frame.
@@ -75,6 +76,7 @@ class Vision(Record):
     encoder: str = "small"
     pretrained: bool = False
     frozen: bool = False
+    stride: PositiveInt = 1
     width: PositiveInt | None = None
     keypoints: bool = True
     goal: bool = False

@@ -129,12 +129,13 @@ PRESETS: dict[str, dict[str, Preset]] = {
     "diffusion": {"small": _DIFFUSION, "full": _DIFFUSION_FULL},
     "gc-diffusion": {"small": _GOAL, "full": _GOAL_FULL},
     # A small encoder cannot read a mark precisely in minutes, so at that size the mark's numbers are an input too.
+    # The pictures then need less detail.
     "bbox-dp": {
-        "small": _INSTRUCTED.seeing(mark="box").having(boxes="box"),
+        "small": _INSTRUCTED.seeing(mark="box", stride=2).having(boxes="box"),
         "full": _INSTRUCTED_FULL.seeing(mark="box"),
     },
     "keypoint-dp": {
-        "small": _INSTRUCTED.seeing(mark="point").having(boxes="point"),
+        "small": _INSTRUCTED.seeing(mark="point", stride=2).having(boxes="point"),
         "full": _INSTRUCTED_FULL.seeing(mark="point"),
     },
     "transmask": {"small": _TRANSMASK, "full": _TRANSMASK_FULL},

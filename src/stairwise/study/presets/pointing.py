@@ -16,6 +16,11 @@ _TASKS = ("dispose", "fetch", "press", "pour")
 _GUIDANCE = {"box": "bbox-dp", "keypoint": "keypoint-dp", "text": "text-dp"}
 _LOOK_ALIKES = ("shape", "texture")
 _FEWEST_DEMOS = 50
+_SEEDS = (4, 5, 6)
+"""Seed 1 was used for tuning."""
+
+_DETECTOR_ROOMS = (*ROOMS["training"], *(f"room-{number}" for number in range(101, 126)))
+"""The paper's detector was pre-trained on the web's pictures. Ours starts from nothing, so it is shown more rooms."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +42,11 @@ class _Scale:
 
 
 _FULL = _Scale(100, 100, 4, 224, 160, {"size": "full", "detector_steps": 20_000}, {"size": "full"})
-_REDUCED = _Scale(20, 24, 4, 96, 32, {"detector_steps": 4000}, {"steps": 1100})
+_REDUCED = _Scale(20, 24, 4, 96, 32, {"detector_steps": 3600}, {"steps": 2000, "execute": 1})
 
 
 def instructions(full: bool) -> Study:
-    scale, seeds = _FULL if full else _REDUCED, (1, 2, 3)
+    scale = _FULL if full else _REDUCED
 
     def cells(seed: int) -> Iterator[Cell]:
         for task, guidance in product(_TASKS, _GUIDANCE):
@@ -53,9 +58,9 @@ def instructions(full: bool) -> Study:
     return Study(
         "instructions",
         cells,
-        seeds,
-        "Boxes score 0.88 to 0.95, keypoints 0.57 to 0.85, and text 0.40 to 0.63. With boxes the whole task is done in "
-        "87% to 92% of trials, on seen and unseen objects.",
+        _SEEDS,
+        "Boxes score 0.88 to 0.95, keypoints 0.57 to 0.85, and text, on seen objects only, 0.40 to 0.63. With boxes "
+        "the whole task is done in 87% to 92% of trials, on seen and unseen objects.",
         tuple(Contrast(box, box | {"guidance": other}) for box in (unseen, seen) for other in ("keypoint", "text")),
     )
 
@@ -91,7 +96,7 @@ def objects_law(full: bool) -> Study:
     return Study(
         "objects-law",
         cells,
-        (1,) if full else (1, 2, 3),
+        _SEEDS[:1] if full else _SEEDS,
         "The gap to a perfect score on unseen objects falls as a power of the number of training objects, and is near "
         "15% at 16 objects. Objects of many shapes teach more than as many of one shape.",
         () if full else (Contrast({"chosen": "from all groups"}, {"chosen": "from one group"}),),
@@ -119,22 +124,21 @@ def _object_sets(task: str, full: bool, demos: int, rng: random.Random) -> Itera
 
 
 def _demonstrations(task: str, objects: Sequence[str], each: int, scale: _Scale, seed: int) -> Recording:
-    plan = _in_training_rooms(task, objects, each)
+    plan = _in_rooms(task, objects, each, ROOMS["training"])
     return Recording(titled(seed, task, f"{len(objects)} objects"), plan, seed, scale.size, ("hand",))
 
 
 def _detector(task: str, scale: _Scale, seed: int) -> Training:
     """It learns the held-out objects too, from frames of its own. It never sees a held-out room."""
     sets, title = classes_of(task), titled(seed, task, "the detector")
-    plan = _in_training_rooms(task, sets["training"] + sets["held-out"], scale.glimpses)
+    plan = _in_rooms(task, sets["training"] + sets["held-out"], scale.glimpses, _DETECTOR_ROOMS)
     frames = Recording(title, plan, seed + 2**32, scale.size, ("hand",), scale.stride)
     return Training(title, frames, scale.detector | {"policy": "objects", "steps": 1, "seed": seed})
 
 
-def _in_training_rooms(task: str, objects: Sequence[str], each: int) -> Plan:
-    space = FactorSpace(task, (Factor("target_object", tuple(objects)), Factor("room", ROOMS["training"])))
-    rooms = cycle(ROOMS["training"])
-    steps = (Step({"target_object": name, "room": room}, 1) for name in objects for room in islice(rooms, each))
+def _in_rooms(task: str, objects: Sequence[str], each: int, rooms: tuple[str, ...]) -> Plan:
+    space, turns = FactorSpace(task, (Factor("target_object", tuple(objects)), Factor("room", rooms))), cycle(rooms)
+    steps = (Step({"target_object": name, "room": room}, 1) for name in objects for room in islice(turns, each))
     return Plan(space, "custom", tuple(steps))
 
 
