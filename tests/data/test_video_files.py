@@ -92,6 +92,9 @@ KINDS = {
     "browser.webm": {"codec": "libvpx"},
     "webcam.avi": {"codec": "mjpeg", "pixels": "yuvj420p"},
     "dashcam.avi": {"tags": {"bf": "0"}},
+    "b-frames.avi": {},
+    "open groups.avi": {"tags": {"bf": "3", "x264-params": "open-gop=1:b-pyramid=normal"}},
+    "xvid.avi": {"codec": "mpeg4", "tags": {"bf": "2", "b": "2000000"}},
 }
 
 

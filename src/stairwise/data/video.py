@@ -1,6 +1,7 @@
 """Reading and writing video files, frame-exactly."""
 
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -66,7 +67,7 @@ class Video(Frames):
             wanted = self._timestamps(container)[start:stop]
             done = 0
             if wanted and len(wanted) == stop - start:
-                for frame in chain.from_iterable(map(stream.decode, _demux_from(container, wanted[0]))):
+                for frame in _decode_from(container, wanted[0]):
                     if frame.pts is None or frame.pts < wanted[done]:
                         continue
                     if frame.pts > wanted[done] or frame.is_corrupt:
@@ -103,7 +104,12 @@ class Video(Frames):
             stream, wanted = source.streams.video[0], self._timestamps(source)[:length]
             seconds = (np.array(wanted) - wanted[0]) * float(stream.time_base or 0)
             on_time = np.abs(seconds - np.arange(length) / fps).max() < _TOLERANCE
-            if not on_time or (stream.height, stream.width) != size or _codec_of(source) != codec:
+            if (
+                not on_time
+                or _lacks_times(source)
+                or (stream.height, stream.width) != size
+                or _codec_of(source) != codec
+            ):
                 return False
             source.seek(wanted[0], stream=stream)
             if any(frame.rotation for frame in islice(source.decode(stream), 1)):
@@ -160,6 +166,28 @@ def _parse(raw: BufferedReader) -> InputContainer:
         return av.open(raw, "r", container_options=_CONTAINERS, metadata_errors="replace")
     except av.FFmpegError as error:  # It reports some cut-off headers as a fault of the disk.
         raise InputError(f"cannot be decoded ({error.strerror})") from None
+
+
+def _lacks_times(container: InputContainer) -> bool:
+    """AVI stores no display times. Those that FFmpeg makes up for H.264 and HEVC are in decoding order."""
+    context = container.streams.video[0].codec_context
+    return container.format.name == "avi" and context.has_b_frames and context.codec.canonical_name in ("h264", "hevc")
+
+
+def _decode_from(container: InputContainer, time: int) -> Iterator[av.VideoFrame]:
+    """Frames in the order in which they are shown, from one at or before `time`."""
+    stream = container.streams.video[0]
+    if not _lacks_times(container):
+        yield from chain.from_iterable(map(stream.decode, _demux_from(container, time)))
+        return
+    # Frames can only be counted off, and from the very start: after a seek, the decoder may drop some unannounced.
+    times: deque[int] = deque()
+    for packet in _demux_from(container, 0):
+        if packet.pts is not None:
+            times.append(packet.pts)
+        for frame in stream.decode(packet)[: len(times)]:
+            frame.pts = times.popleft()
+            yield frame
 
 
 def _demux_from(container: InputContainer, time: int) -> Iterator[av.Packet]:
