@@ -10,17 +10,26 @@ def to_numpy(column: pa.ChunkedArray) -> np.ndarray | None:
     if isinstance(values, pa.ExtensionArray):
         values = values.storage
     if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
-        return values.fill_null("").to_numpy(zero_copy_only=False)
+        return (values.fill_null("") if values.null_count else values).to_numpy(zero_copy_only=False)
     shape = [len(values)]
     while hasattr(values, "value_lengths"):
-        lengths = np.unique(values.value_lengths().fill_null(-1).to_numpy())
-        if len(lengths) != 1 or lengths[0] < 1:
+        if not (length := _common_length(values)):
             return None
-        shape.append(int(lengths[0]))
+        shape.append(length)
         values = values.flatten()
     if not (pa.types.is_floating(values.type) or pa.types.is_integer(values.type) or pa.types.is_boolean(values.type)):
         return None
     return values.to_numpy(zero_copy_only=False).reshape(shape if len(shape) > 1 else (shape[0], 1))
+
+
+def _common_length(lists: pa.Array) -> int:
+    """0 if any list is missing, or if they differ."""
+    if lists.null_count or not len(lists):
+        return 0
+    if pa.types.is_fixed_size_list(lists.type):
+        return int(lists.type.list_size)
+    lengths = lists.value_lengths().to_numpy()
+    return int(lengths[0]) if (lengths == lengths[0]).all() else 0
 
 
 def to_arrow(array: np.ndarray) -> pa.Array:

@@ -19,6 +19,7 @@ from stairwise.data.lerobot.info import BOOKKEEPING, Info
 from stairwise.errors import InputError
 
 _reading = threading.Lock()
+_COUNTERS = ("frame_index", "episode_index", "index")
 
 
 def has_footer(file: Path) -> bool:
@@ -52,14 +53,15 @@ class Tables:
         rows = self._rows(file, episode, self._keys)
         if not len(rows):
             raise InputError("has no rows for it")
-        columns = {key: array for key in rows.column_names if (array := to_numpy(rows[key])) is not None}
-        if "task_index" in columns and TASK not in columns:
-            columns[TASK] = np.array([self._tasks.get(i, "") for i in columns["task_index"][:, 0].tolist()], object)
+        keys = (key for key in rows.column_names if key not in _COUNTERS)
+        columns = {key: array for key in keys if (array := to_numpy(rows[key])) is not None}
+        if (tasks := columns.pop("task_index", None)) is not None and TASK not in columns:
+            columns[TASK] = np.array([self._tasks.get(i, "") for i in tasks[:, 0].tolist()], object)
         for key, short in ((ACTION, "actions"), (STATE, "state")):
             parts = [v for k, v in columns.items() if (k == short or k.startswith(f"{key}.")) and v.dtype != object]
             if key not in columns and parts:
                 columns[key] = np.hstack([part.reshape(len(part), -1) for part in parts])
-        return {key: array for key, array in columns.items() if key not in BOOKKEEPING or key == "timestamp"}
+        return columns
 
     def lengths(self, file: Path) -> dict[int, int]:
         """The number of rows of each episode in a shared file."""
