@@ -8,6 +8,7 @@ import pytest
 
 from stairwise.data import video
 from stairwise.data.checks import inspect, usable
+from stairwise.data.dataset import Dataset
 from stairwise.data.frames import StoredImages
 from stairwise.data.motion import idle_start
 from stairwise.errors import InputError
@@ -91,6 +92,15 @@ def test_sensor_noise_does_not_end_an_idle_start_and_a_steady_speed_is_not_one()
     speeds = np.repeat([[1.0, 0, 1], [0, 1, 1]], 50, axis=0)
     assert idle_start({"action": speeds}) == 0
     assert idle_start({"action": speeds, "observation.state": speeds.cumsum(0)}) <= 2
+
+
+def test_a_swing_that_is_sampled_coarsely_is_no_idle_start():
+    rng = np.random.default_rng(0)
+    episodes = []
+    for number, length in enumerate(rng.integers(5, 25, 200).tolist()):
+        swing = np.sin(np.linspace(0, 1, length)[:, None] * rng.uniform(2, 6, 2) + rng.uniform(0, 6, 2))
+        episodes.append(numbered_episode(number, length, **{"action": swing, "observation.state": swing}))
+    assert not inspect(Dataset(Path(), "made up", 2, {}, episodes)).problems
 
 
 @pytest.mark.parametrize("version", ["v2.1", "v3.0"])

@@ -53,11 +53,13 @@ def test_unlike_sources_are_refused_with_the_fix(tmp_path):
     with pytest.raises(InputError, match="--rename"):
         convert([plain, other], out)
     wide = write_dataset(tmp_path / "wide", [numbered_episode(0, action=np.ones((12, 3)))])
-    with pytest.raises(InputError, match="action has 2 dimensions"):
+    with pytest.raises(InputError, match="action has 3 dimensions, not 2"):
         convert([plain, wide], out)
-    xy, yx = (replace(open_dataset(plain), names={"action": names}) for names in (("x", "y"), ("y", "x")))
-    with pytest.raises(InputError, match=r"action is \(x, y\)"):
+    xy, yx, uv = (replace(open_dataset(plain), names={"action": tuple(names)}) for names in ("xy", "yx", "uv"))
+    with pytest.raises(InputError, match="another order: y, x, not x, y"):
         convert([plain, xy, yx], out)
+    with pytest.raises(InputError, match=r"action is \(u, v\), not \(x, y\)"):
+        convert([plain, xy, uv], out)
     with pytest.raises(InputError, match="Give it with --fps"):
         convert([replace(open_dataset(plain), fps=None)], out)
     edit_json(wide / "meta/info.json", lambda info: info.update(fps=30))
@@ -93,3 +95,11 @@ def test_a_disk_that_fills_at_any_write_loses_nothing_and_the_next_run_carries_o
             kept.append(len(found.dataset.episodes))
         assert content(convert([source], out, version=version)) == expected
     assert kept[-1] == 3 and 2 in kept and content(source) == before
+
+
+def test_an_episode_is_read_once_to_check_it_and_once_to_write_it(tmp_path):
+    source, reads = open_dataset(write_dataset(tmp_path / "source", 1)), []
+    (episode,) = source.episodes
+    counted = replace(episode, columns=lambda: reads.append(1) or episode.columns())
+    convert([replace(source, episodes=[counted])], tmp_path / "copy")
+    assert len(reads) == 2

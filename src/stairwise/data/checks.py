@@ -9,7 +9,7 @@ import numpy as np
 
 from stairwise.console import say, track
 from stairwise.data.dataset import Dataset, Episode, Problem
-from stairwise.data.episode_check import EpisodeCheck
+from stairwise.data.episode_check import Column, EpisodeCheck
 from stairwise.data.keys import ACTION, STATE
 from stairwise.data.sources import Source, open_dataset
 from stairwise.data.tags import tagged_setups
@@ -29,12 +29,14 @@ class Inspection:
             the videos that are whole. Its cameras are those with any such video.
         shapes: the shape of one frame's action, state and boxes.
         fingerprints: of the episodes, by number.
+        layouts: each episode's columns, by number.
     """
 
     dataset: Dataset
     shapes: dict[str, tuple[int, ...]]
     problems: tuple[Problem, ...]
     fingerprints: dict[int, str]
+    layouts: dict[int, dict[str, Column]]
 
     @property
     def coverage(self) -> Coverage:
@@ -94,7 +96,12 @@ def inspect(source: Source, *, decode: bool = True) -> Inspection:
                 problems.append(Problem("warning", f"{dataset.path}: {key} is {width}×{height}, not as declared."))
     problems.sort(key=lambda problem: (problem.severity != "error", problem.episode is not None))
     readable = replace(dataset, episodes=episodes, cameras=seen, problems=(), tags=None)
-    return Inspection(readable, shapes, tuple(problems), fingerprints)
+    return Inspection(readable, shapes, tuple(problems), fingerprints, {c.episode.number: c.layout for c in checks})
+
+
+def survey(source: Source) -> Inspection:
+    """`inspect` without the cameras, which is quick and still finds each episode's setup."""
+    return inspect(replace(open_dataset(source), cameras={}))
 
 
 def usable(source: Source, *, skip_broken: bool, cameras: Collection[str] | None = None) -> Dataset:
@@ -104,6 +111,11 @@ def usable(source: Source, *, skip_broken: bool, cameras: Collection[str] | None
         skip_broken: drop each camera that has no files, then each episode that lacks anything, and say so.
         cameras: the cameras that are needed. By default all are.
     """
+    return inspect_usable(source, skip_broken=skip_broken, cameras=cameras).dataset
+
+
+def inspect_usable(source: Source, *, skip_broken: bool, cameras: Collection[str] | None = None) -> Inspection:
+    """`usable`, with all that was found on the way."""
     dataset = open_dataset(source)
     if cameras is not None:
         dataset = replace(dataset, cameras={key: dataset.cameras[key] for key in cameras}, optional=frozenset())
@@ -127,7 +139,7 @@ def usable(source: Source, *, skip_broken: bool, cameras: Collection[str] | None
     whole = {key: size for key, size in found.dataset.cameras.items() if all(key in e.videos for e in episodes)}
     if patchy := [key for key in found.dataset.cameras if key not in whole]:
         say(f"{dataset.path}: left out {listing(patchy)}, which only some episodes have. See --cameras.")
-    return replace(found.dataset, episodes=episodes, cameras=whole)
+    return replace(found, dataset=replace(found.dataset, episodes=episodes, cameras=whole))
 
 
 def _first_few(problems: list[Problem], most: int = 4) -> str:

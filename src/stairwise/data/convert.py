@@ -1,8 +1,9 @@
 """Writing any datasets as one LeRobot dataset."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,15 +11,15 @@ import numpy as np
 
 from stairwise.console import say, track
 from stairwise.data.boxes import boxes_by_name, column_names, object_names
-from stairwise.data.checks import usable
+from stairwise.data.checks import Inspection, inspect_usable
 from stairwise.data.dataset import Columns, Dataset, Episode
 from stairwise.data.keys import ACTION, BOXES, SETUP, STATE, TASK, boxes_key
 from stairwise.data.lerobot.info import BOOKKEEPING, INFO
 from stairwise.data.lerobot.pack import LAYOUTS
 from stairwise.data.lerobot.write import Header, Writer
+from stairwise.data.matching import dimension_names, misfit, unlike_cameras
 from stairwise.data.setups import setup_column
 from stairwise.data.sources import Source, camera_keys, open_dataset, rename_cameras
-from stairwise.data.tags import fingerprint
 from stairwise.data.video import Codec, Video
 from stairwise.errors import InputError, choose, listing
 from stairwise.jobs import output_folder
@@ -46,8 +47,9 @@ def convert(
     choose(LAYOUTS, version, "LeRobot version")
     opened = rename_cameras([open_dataset(source) for source in sources], rename or {})
     rate = _frame_rate(opened, fps)
-    datasets = [usable(d, skip_broken=skip_broken, cameras=cameras and camera_keys(d, cameras)) for d in opened]
-    merger = _Merger(datasets)
+    found = [inspect_usable(d, skip_broken=skip_broken, cameras=cameras and camera_keys(d, cameras)) for d in opened]
+    _check_alike(found)
+    merger, datasets = _Merger(found), [one.dataset for one in found]
     first = datasets[0]
     codecs = {key: codec for key in first.cameras if (codec := _shared_codec(datasets, key))}
     header = Header(rate, first.cameras, merger.names, first.robot, codecs)
@@ -79,13 +81,6 @@ def _shared_codec(datasets: Sequence[Dataset], camera: str) -> Codec | None:
     return codecs.pop() if len(codecs) == 1 else None
 
 
-@dataclass(frozen=True)
-class _Column:
-    key: str
-    shape: tuple[int, ...]
-    is_text: bool
-
-
 class _Merger:
     """Settles the columns that all the episodes will have.
 
@@ -93,33 +88,28 @@ class _Merger:
         identity: changes if any source does, so that a resumed run never mixes two states of a source.
     """
 
-    def __init__(self, datasets: Sequence[Dataset]) -> None:
-        first = datasets[0]
+    def __init__(self, found: Sequence[Inspection]) -> None:
+        datasets = [one.dataset for one in found]
         self.identity: list[object] = []
         self._types: dict[str, np.dtype] = {}
-        counts: Counter[_Column] = Counter()
-        for dataset in datasets:
-            for episode in dataset.episodes:
-                columns = episode.columns()
-                self.identity.append(
-                    (fingerprint(columns), episode.setup, [v.identity() for v in episode.videos.values()])
-                )
-                for key, rows in columns.items():
-                    counts[_Column(key, rows.shape[1:], rows.dtype == object)] += (
-                        len(rows) == episode.length and rows.size > 0
-                    )
-                    self._types[key] = np.promote_types(self._types.get(key, rows.dtype), rows.dtype)
-            _check_alike(datasets, dataset)
+        counts: Counter[tuple[str, object]] = Counter()
+        for one in found:
+            for episode in one.dataset.episodes:
+                videos = [video.identity() for video in episode.videos.values()]
+                self.identity.append((one.fingerprints[episode.number], episode.setup, videos))
+                for key, (shape, dtype, full) in one.layouts[episode.number].items():
+                    counts[key, (shape, dtype.hasobject)] += full
+                    self._types[key] = np.promote_types(self._types.get(key, dtype), dtype)
         self._tagged = any(episode.setup for dataset in datasets for episode in dataset.episodes)
         self._objects = {
             key: objects
-            for key in map(boxes_key, first.cameras)
+            for key in map(boxes_key, datasets[0].cameras)
             if (objects := tuple(dict.fromkeys(n for d in datasets for n in object_names(d.names.get(key, ())))))
         }
         own = {TASK, *BOOKKEEPING, *([SETUP] if self._tagged else [])}
-        plain = [column for column in counts if column.key not in own and not column.key.startswith(BOXES)]
-        self._kept = [column.key for column in plain if counts[column] == len(self.identity)]
-        if dropped := sorted({column.key for column in plain} - set(self._kept)):
+        plain = [(key, count) for (key, _), count in counts.items() if key not in own and not key.startswith(BOXES)]
+        self._kept = [key for key, count in plain if count == len(self.identity)]
+        if dropped := sorted({key for key, _ in plain} - set(self._kept)):
             say(f"Left out, since not every episode has them in one shape: {listing(dropped)}.")
         self.names = {key: d.names[key] for d in reversed(datasets) for key in self._kept if key in d.names}
         self.names |= {key: column_names(objects) for key, objects in self._objects.items()}
@@ -128,26 +118,33 @@ class _Merger:
         source, length = episode.columns(), episode.length or 0
         columns = {key: source[key].astype(self._types[key]) for key in self._kept}
         for key, objects in self._objects.items():
-            columns[key] = boxes_by_name(source.get(key), dataset.names.get(key, ()), objects, length).reshape(
-                length, -1
-            )
+            boxes = boxes_by_name(source.get(key), dataset.names.get(key, ()), objects, length)
+            columns[key] = boxes.reshape(length, -1)
         if self._tagged:
             columns[SETUP] = setup_column(episode.setup, length)
         return columns | ({TASK: source[TASK]} if len(source.get(TASK, ())) == length else {})
 
 
-def _check_alike(datasets: Sequence[Dataset], other: Dataset) -> None:
+def _check_alike(found: Sequence[Inspection]) -> None:
     """Refuse to merge recordings of different robots or rigs."""
-    first = datasets[0]
-    if other.cameras.keys() != first.cameras.keys():
-        raise InputError(
-            f"{other.path} has the cameras {listing(other.cameras)}, but {first.path} has {listing(first.cameras)}. "
-            "Match them up with --rename OLD=NEW, or choose some with --cameras."
-        )
-    for key, (height, width) in other.cameras.items():
-        if (height, width) != first.cameras[key]:
-            say(f"{other.path}: {key} is resized from {width}×{height} to match {first.path}.")
-    for key in (ACTION, STATE):
-        named = next((dataset for dataset in datasets if key in dataset.names), first)
-        if difference := named.differs_from(other, key):
-            raise InputError(f"{difference} They cannot be merged.")
+    first = found[0].dataset
+    for one in found:
+        other = one.dataset
+        if other.cameras.keys() != first.cameras.keys():
+            raise unlike_cameras(other, first)
+        for key, (height, width) in other.cameras.items():
+            if (height, width) != first.cameras[key]:
+                say(f"{other.path}: {key} is resized from {width}×{height} to match {first.path}.")
+        for key in (ACTION, STATE):
+            named = next((some for some in found if key in some.dataset.names), found[0])
+            names, wanted = _names(one, key), _names(named, key)
+            cause = misfit(key, names, wanted)
+            # The merged dataset has one set of names, so unlike training this cannot let them differ.
+            if not cause and key in other.names and names != wanted:
+                cause = f"its {key} is ({listing(names)}), not ({listing(wanted)})"
+            if cause:
+                raise InputError(f"{other.path} cannot be merged with {named.dataset.path}: {cause}.")
+
+
+def _names(found: Inspection, key: str) -> tuple[str, ...]:
+    return dimension_names(found.dataset, key, math.prod(found.shapes.get(key, [0])))

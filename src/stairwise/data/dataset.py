@@ -11,7 +11,7 @@ import numpy as np
 
 from stairwise.data.frames import Frames, Size
 from stairwise.design import Setup
-from stairwise.errors import InputError, listing
+from stairwise.errors import InputError
 
 SIMULATED_ROBOT = "stairwise-sim"
 
@@ -93,16 +93,6 @@ class Dataset:
     @property
     def frames(self) -> int:
         return sum(episode.length or 0 for episode in self.episodes)
-
-    def differs_from(self, other: "Dataset", key: str) -> str | None:
-        """How a column means something else in another dataset, in words, or None if they agree."""
-        ours, theirs = (d.episodes[0].columns().get(key, np.empty((1, 0)))[0].size for d in (self, other))
-        if ours != theirs:
-            return f"{key} has {ours} dimensions in {self.path}, but {theirs} in {other.path}."
-        names = self.names.get(key), other.names.get(key)
-        if names[0] and names[1] and names[0] != names[1]:
-            return f"{key} is ({listing(names[0])}) in {self.path}, but ({listing(names[1])}) in {other.path}."
-        return None
 
 
 def as_column(array: Any) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The setups that were demonstrated, from a plan or from a dataset."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from stairwise.design import Coverage, FactorSpace, load_factors, load_plan
@@ -15,12 +14,11 @@ def demonstrated(source: str | Path) -> tuple[FactorSpace, Coverage]:
         space = load_factors(source)
         return space, Coverage(load_plan(source).steps if has_setups(source) else ())
     # These take a second to import, and a plan has no use for them.
-    from stairwise.data.checks import inspect
+    from stairwise.data.checks import survey
     from stairwise.data.dataset import first_text
     from stairwise.data.keys import TASK
-    from stairwise.data.sources import open_dataset
 
-    found = inspect(replace(open_dataset(source), cameras={}))
+    found = survey(source)
     if not found.coverage.steps:
         raise InputError(f"{source}: no episode has a setup. Attach them with `stairwise tag`, or give the plan.")
     return space_of(found.coverage, first_text(found.dataset.episodes[0].columns(), TASK)), found.coverage

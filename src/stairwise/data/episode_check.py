@@ -1,7 +1,7 @@
 """Checking one episode."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,16 @@ from stairwise.data.tags import fingerprint
 from stairwise.errors import InputError
 
 _THUMBNAIL = (48, 48)
+_SHORTEST_IDLE = 10
+"""In fewer frames, a movement that is sampled coarsely cannot be told from noise."""
+
+
+class Column(NamedTuple):
+    """What an episode has under one key. It is `full` if it has something for every frame."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    full: bool
 
 
 @dataclass
@@ -28,6 +38,7 @@ class EpisodeCheck:
     problems: list[Problem] = field(default_factory=list)
     shapes: tuple[tuple[str, tuple[int, ...]], ...] = ()
     fingerprint: str = ""
+    layout: dict[str, Column] = field(default_factory=dict)
     extremes: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -42,6 +53,8 @@ class EpisodeCheck:
             return
         length = len(columns[ACTION])
         self.fingerprint = fingerprint(columns)
+        for key, rows in columns.items():
+            self.layout[key] = Column(rows.shape[1:], rows.dtype, len(rows) == length and rows.size > 0)
         self._check_columns(columns, length)
         videos = {key: episode.videos[key] for key in self.cameras if self._check_camera(key, columns, length)}
         self.episode = replace(episode, length=length, videos=videos, setup=setup or episode.setup)
@@ -60,7 +73,7 @@ class EpisodeCheck:
                 self._report("error", f"{file} has NaN or infinity in {key}, first at frame {finite.argmin()}")
             elif key in (ACTION, STATE):
                 self.extremes[key] = np.stack([rows.min(0), rows.max(0)])
-        if not self.problems and (idle := idle_start(columns)) >= max(self.fps, 3):
+        if not self.problems and (idle := idle_start(columns)) >= max(self.fps, _SHORTEST_IDLE):
             self._report("warning", f"{file} starts idle: nothing moves for the first {idle} frames")
 
     def _check_camera(self, key: str, columns: Columns, length: int) -> bool:
@@ -96,6 +109,6 @@ class EpisodeCheck:
         if rate and start * rate > 1.5:
             raise InputError(f"starts {start:.3g} s before the actions do")
 
-    def _report(self, severity: Any, message: str, camera: str | None = None) -> None:
+    def _report(self, severity: Literal["error", "warning"], message: str, camera: str | None = None) -> None:
         number = self.episode.number
         self.problems.append(Problem(severity, f"Episode {number}: {message}.", number, camera))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stairwise.console import say
-from stairwise.data.checks import Inspection, inspect
+from stairwise.data.checks import Inspection, survey
 from stairwise.data.sources import Source, open_dataset
 from stairwise.data.spreadsheet import Row, SetupSpelling, read_rows
 from stairwise.data.tags import Tag, load_tags, match_tags, save_tags
@@ -52,7 +52,7 @@ def tag(
     if dataset.tags is None:
         raise InputError(f"{dataset.path}: was not opened from a path, so there is nowhere to keep its tags.")
     earlier = [] if clear else load_tags(dataset.tags)
-    found = _survey(replace(dataset, tags=None) if clear else dataset)
+    found = survey(replace(dataset, tags=None) if clear else dataset)
     listed = [episode.number for episode in dataset.episodes]
     if plan is not None:
         setups = _from_plan(plan, listed, found)
@@ -74,10 +74,6 @@ def tag(
     return Tagged(len(tags), sum(bool(tag.values) for tag in tags), dataset.tags)
 
 
-def _survey(source: Source) -> Inspection:
-    return inspect(replace(open_dataset(source), cameras={}))
-
-
 def _from_plan(plan: Plan, listed: list[int], found: Inspection) -> dict[int, Setup]:
     """An unreadable episode keeps its place in the plan if the counts say that it has one."""
     for numbers in (listed, list(found.fingerprints)):
@@ -90,7 +86,7 @@ def _from_plan(plan: Plan, listed: list[int], found: Inspection) -> dict[int, Se
 
 
 def _from_dataset(source: Source, found: Inspection) -> dict[int, Setup]:
-    other = _survey(source)
+    other = survey(source)
     tags = [
         Tag(episode=e.number, fingerprint=other.fingerprints[e.number], values=dict(e.setup))
         for e in other.dataset.episodes

@@ -8,6 +8,7 @@ from stairwise.console import say
 from stairwise.data.checks import usable
 from stairwise.data.dataset import Dataset, first_text
 from stairwise.data.keys import TARGET, short_name
+from stairwise.data.matching import unlike_cameras
 from stairwise.data.sources import Source, camera_keys, open_dataset, rename_cameras
 from stairwise.errors import InputError, listing
 from stairwise.train.options import TrainOptions
@@ -48,10 +49,7 @@ def _with_cameras_of(first: Dataset, dataset: Dataset, is_prior: bool) -> Datase
     wanted = [key for key in first.cameras if key not in dataset.cameras]
     spare = [key for key in dataset.cameras if key not in first.cameras]
     if len(wanted) > len(spare) or (wanted and len(spare) > 1 and not is_prior):
-        raise InputError(
-            f"{dataset.path} has the cameras {listing(dataset.cameras)}, but {first.path} has "
-            f"{listing(first.cameras)}. Match them up with --rename OLD=NEW, or choose fewer with --cameras."
-        )
+        raise unlike_cameras(dataset, first)
     renames = dict(zip(spare, wanted, strict=False))
     for old, new in renames.items():
         say(f"{dataset.path}: camera {short_name(old)} stands in for {short_name(new)}. See --rename.")

@@ -10,6 +10,7 @@ from stairwise.data.boxes import object_names
 from stairwise.data.dataset import Dataset, first_text
 from stairwise.data.frames import Size
 from stairwise.data.keys import ACTION, ENVIRONMENT, STATE, TARGET, TASK, boxes_key, short_name
+from stairwise.data.matching import dimension_names, misfit
 from stairwise.data.poses import pose_starts
 from stairwise.errors import InputError, choose, listing
 from stairwise.policy.spec import Signature
@@ -131,10 +132,8 @@ def check_fit(dataset: Dataset, signature: Signature, source: str) -> None:
         own = glance.names(key) if key in glance.numeric else ()
         optional = key != ACTION and signature.action_kind == "deltas"
         fix = "Train both with --state none" if optional else "Convert one of them to match the other"
-        if len(own) != len(names):
-            refuse(f"its {key} has {len(own)} dimensions, not {len(names)}. {fix}")
-        if own != names and sorted(own) == sorted(names):
-            refuse(f"its {key} is in another order: {listing(own)}, not {listing(names)}. {fix}")
+        if cause := misfit(key, own, names):
+            refuse(f"{cause}. {fix}")
     kind = glance.action_kind()
     if kind and signature.action_kind and kind != signature.action_kind:
         refuse(f"its actions are {kind}, not {signature.action_kind}. Convert one of them")
@@ -156,8 +155,7 @@ class _Glance:
         return np.concatenate([columns[key].reshape(len(columns[key]), -1) for columns in self._episodes]).astype(float)
 
     def names(self, key: str) -> tuple[str, ...]:
-        given, count = self._dataset.names.get(key, ()), self._episodes[0][key][0].size
-        return given if len(given) == count else tuple(f"{short_name(key)}_{i}" for i in range(count))
+        return dimension_names(self._dataset, key, self._episodes[0][key][0].size)
 
     def action_kind(self) -> str | None:
         """In words, or None if there is no state to tell it by."""
