@@ -171,6 +171,25 @@ def test_a_dot_on_the_wrong_thing_is_doubted_and_not_trusted(tmp_path, followed)
     assert len(followed) == 4
 
 
+def test_later_tracks_are_vetted_against_earlier_ones_which_are_not_decoded_again(tmp_path, followed, monkeypatch):
+    decoded, colour_of = [], spreading.colour_of
+    monkeypatch.setattr(spreading, "colour_of", lambda *given: decoded.append(given[0].file.name) or colour_of(*given))
+    monkeypatch.setattr(spreading, "taught_detector", lambda *_: True)
+    monkeypatch.setattr(spreading.Spreader, "_detect", lambda *_: {})
+    source = videos(tmp_path / "videos", 4, {0: "blue", 1: "blue", 2: "yellow", 3: "blue"})
+    doubts = label(source, tmp_path / "labels", LabelOptions(subset=2)).doubts
+    assert decoded == ["0.mp4", "3.mp4", "1.mp4", "2.mp4"]
+    assert [number for number, why in doubts.items() if "looks unlike" in " ".join(why)] == [2]
+
+
+def test_an_episode_that_cannot_be_read_keeps_its_key_and_is_named_once(tmp_path):
+    source = write_dataset(tmp_path / "data", 2, "v2.1")
+    (source / "data/chunk-000/episode_000001.parquet").unlink()
+    result = label(source, options=LabelOptions(laser=False))
+    assert list(LabelFolder(result.folder).index().recordings)[1] == "21cf1342fe91ff76ee8d9829"
+    assert 'Episode 0 <span class="quiet">12 frames<' in result.review.read_text()
+
+
 def test_the_dots_of_a_name_that_seldom_shows_one_are_doubted(tmp_path, followed):
     source = videos(tmp_path / "videos", 5, {0: "blue", 1: "blue", 2: "yellow"})
     names = {0: "blue", 1: "blue", 2: "yellow", 3: "yellow", 4: "yellow"}

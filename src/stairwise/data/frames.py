@@ -30,6 +30,11 @@ def fit_within(size: Size, longest: int) -> Size:
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
 
 
+def evenly(length: int, count: int) -> list[int]:
+    """Up to `count` evenly spaced numbers below `length`, from the first to the last."""
+    return np.linspace(0, length - 1, min(count, length)).round().astype(int).tolist()
+
+
 def is_picture(name: str, shape: Sequence[int]) -> bool:
     """Whether an array of (frames, ...) holds colour or grey pictures, with channels first or last."""
     channels = len(shape) == 4 and (shape[3] in (1, 3, 4) or shape[1] in (1, 3))
@@ -111,8 +116,7 @@ class Frames(ABC):
 
     def spread(self, length: int, count: int, size: Size | None = None) -> list[np.ndarray]:
         """Up to `count` frames, evenly spaced over the first `length`."""
-        numbers = np.unique(np.linspace(0, length - 1, count).round().astype(int)).tolist()
-        return [frame for _, frame in self.pick(numbers, size)]
+        return [frame for _, frame in self.pick(evenly(length, count), size)]
 
     def pick(self, numbers: Sequence[int], size: Size | None = None) -> Iterator[tuple[int, np.ndarray]]:
         """Some frames with their numbers, which must ascend."""

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from stairwise.data.boxes import is_seen
-from stairwise.data.frames import Frames, Size
-from stairwise.data.labels.tracks import Track
+from stairwise.data.frames import Frames, Size, evenly
+from stairwise.data.labels.tracks import Track, unsure_frames
 from stairwise.data.video import Codec, encode
 from stairwise.errors import InputError
 from stairwise.files import atomic
@@ -39,11 +39,6 @@ def draw_tracks(image: np.ndarray, tracks: Mapping[str, Track], frame: int) -> n
         cv2.rectangle(drawn, (left, top), (right - 1, bottom - 1), colour, weight * (2 if sure else 1))
         _tag(drawn, name if sure else f"{name} (guess)", left, top, colour, weight)
     return drawn
-
-
-def unsure_frames(tracks: Mapping[str, Track]) -> list[int]:
-    """The frames in which any object's box, or its absence, is a guess."""
-    return sorted({frame for track in tracks.values() for frame in np.flatnonzero(~track.sure).tolist()})
 
 
 def contact_sheet(frames: Frames, tracks: Mapping[str, Track], length: int, count: int = 8) -> np.ndarray:
@@ -79,8 +74,7 @@ def write_clip(frames: Frames, tracks: Mapping[str, Track], length: int, fps: fl
 
 
 def _evenly(numbers: list[int], count: int) -> list[int]:
-    places = np.linspace(0, len(numbers) - 1, min(count, len(numbers))).round().astype(int)
-    return [numbers[place] for place in places]
+    return [numbers[place] for place in evenly(len(numbers), count)]
 
 
 def _ruled(tiles: list[np.ndarray], full: Size, with_grid: bool) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from stairwise.data.dataset import Dataset
+from stairwise.data.frames import evenly
 from stairwise.data.keys import short_name
 from stairwise.data.labels.folder import Corrections, LabelFolder, Prompt
 from stairwise.data.sources import camera_keys
@@ -75,7 +76,7 @@ def first_prompts(recordings: Sequence[Recording], clicked: Sequence[Prompt], su
         for dot in dot_prompts(recording, prompts[recording.key]) if not recording.broken else ():
             by_name[dot.camera, dot.object].append(dot)
     for dots in by_name.values():
-        for place in np.unique(np.linspace(0, len(dots) - 1, subset).round().astype(int)):
+        for place in evenly(len(dots), subset):
             prompts[dots[place].recording].append(dots[place])
     if len(names := {prompt.object for own in prompts.values() for prompt in own}) > MOST_OBJECTS:
         raise InputError(

@@ -22,6 +22,7 @@ from stairwise.files import digest
 class Recording:
     """
     Attributes:
+        title: the name of its file or folder, if it has one to itself.
         target: the name of the object that it is about, once that is known.
         dots: where a laser points, as prompts whose object has no name yet.
         faint: the dots were found only on a second, less strict search.
@@ -109,15 +110,16 @@ def numbered(recordings: list[Recording], number: int | None) -> Recording:
     for recording in recordings:
         if recording.episode.number == number or (number is None and not recording.broken):
             if recording.broken:
-                raise InputError(f"Episode {number} ({recording.title}): {recording.doubts[0]}")
+                raise InputError(f"Episode {number} ({recording.episode.file.name}): {recording.doubts[0]}")
             return recording
     raise InputError(f"There is no episode {number}. There are {listing(r.episode.number for r in recordings)}.")
 
 
 def _read(dataset: Dataset, episode: Episode) -> Recording:
     own_file = dataset.format in OWN_FILES
-    title = episode.file.name if own_file else f"episode {episode.number}"
-    recording = Recording(digest([title, episode.number]), episode, title)
+    title = episode.file.name if own_file else ""
+    # One that cannot be read has no content to be known by, and is stored under this key.
+    recording = Recording(digest([title or f"episode {episode.number}", episode.number]), episode, title)
     with recording.attempt(), reading(episode.file):
         columns = {} if own_file else episode.columns()
         recording.key = content_key(dataset, episode, columns)

@@ -13,10 +13,10 @@ from stairwise.data.frames import Size
 from stairwise.data.keys import short_name
 from stairwise.data.labels.folder import Entry, Index, LabelFolder
 from stairwise.data.labels.overlay import key_among
-from stairwise.data.labels.tracks import Track
+from stairwise.data.labels.tracks import Track, seen_by, unsure_frames
 from stairwise.errors import InputError
 from stairwise.files import atomic, digest
-from stairwise.label.drawing import contact_sheet, unsure_frames, write_clip
+from stairwise.label.drawing import contact_sheet, write_clip
 from stairwise.parallel import in_threads
 from stairwise.report.pages import write_page
 
@@ -117,7 +117,7 @@ def _illustrate(
         return
     # With no boxes yet, any camera may be the one to point in.
     for camera in [camera for camera in index.objects if camera in episode.videos] or episode.videos:
-        frames, own = episode.videos[camera], {name: t for (seen_by, name), t in tracks.items() if seen_by == camera}
+        frames, own = episode.videos[camera], seen_by(camera, tracks)
         stem = f"{key}-{digest([camera, shown.entry.frames, {name: _content(t) for name, t in own.items()}])}"
         sheet, clip = (folder.path / "review" / (stem + suffix) for suffix in (_SHEET, _CLIP))
         try:

@@ -192,5 +192,5 @@ class _Clip:
         out = self._model(
             encoder_outputs=(self._encoded,), decoder_input_ids=ids, cache=self._cache, use_cache=True, **layout
         )
-        self._cache = out.past_key_values
+        self._cache = out.cache
         return out.logits[0].float().log_softmax(-1).cpu()

@@ -36,6 +36,7 @@ class Spreader:
         self._sam = Sam(options.sam, cluster.device, NATIVE if options.exact else SIDE)
         self.tracked: dict[str, Tracks] = {}
         self._prompts: dict[str, Sequence[Prompt]] = {}
+        self._colours: dict[Prompt, np.ndarray] = {}
 
     def objects(self) -> dict[str, list[str]]:
         """Those that were prompted, by camera."""
@@ -92,10 +93,9 @@ class Spreader:
         by_name = defaultdict(list)
         for recording in self._recordings:
             for dot in (prompt for prompt in self._prompts.get(recording.key, ()) if prompt.glare):
-                pair = dot.camera, dot.object
                 with recording.attempt():
-                    box = self.tracked[recording.key][pair].boxes[dot.frame]
-                    by_name[pair].append((recording, colour_of(recording.frames(dot.camera), dot.frame, box)))
+                    colour = self._colour(recording, dot)
+                    by_name[dot.camera, dot.object].append((recording, colour))
         for pair, found in by_name.items():
             recordings, colours = zip(*found, strict=True)
             for recording in compress(recordings, odd_ones(np.array(colours))):
@@ -106,6 +106,13 @@ class Spreader:
                     for tracks in (self.tracked[recording.key], stored := load_tracks(file, outlines=True)):
                         tracks[pair] = replace(tracks[pair], sure=np.zeros_like(sure))
                     save_tracks(stored, file, self._made_from(recording, self._prompts[recording.key]))
+
+    def _colour(self, recording: Recording, dot: Prompt) -> np.ndarray:
+        """Of what a dot points at. It takes a decoded frame, so it is kept for when later tracks are vetted."""
+        if dot not in self._colours:
+            box = self.tracked[recording.key][dot.camera, dot.object].boxes[dot.frame]
+            self._colours[dot] = colour_of(recording.frames(dot.camera), dot.frame, box)
+        return self._colours[dot]
 
     def _made_from(self, recording: Recording, prompts: Sequence[Prompt]) -> str:
         settings = self._options.sam, self._options.exact, recording.length

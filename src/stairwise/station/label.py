@@ -11,11 +11,11 @@ import numpy as np
 from stairwise.data.dataset import Dataset
 from stairwise.data.keys import short_name
 from stairwise.data.labels.folder import INDEX, Corrections, Entry, Index, LabelFolder, Prompt
-from stairwise.data.labels.tracks import Track
+from stairwise.data.labels.tracks import seen_by, unsure_frames
 from stairwise.data.sources import open_for_labels
 from stairwise.errors import InputError
 from stairwise.files import digest, write_text
-from stairwise.label.drawing import draw_tracks, unsure_frames
+from stairwise.label.drawing import draw_tracks
 from stairwise.label.options import UNNAMED, Click, remembered_options
 from stairwise.label.prompts import as_prompt, known_names, one_spelling
 from stairwise.label.recordings import Recording, numbered, read_recordings
@@ -101,7 +101,7 @@ class Label(Page):
         entry = index.recordings.get(recording.key) or Entry(episode=0, title="", frames=0, target=recording.target)
         cameras = sorted(recording.cameras, key=lambda camera: camera not in index.objects)
         camera = place.camera if place.camera in cameras else cameras[0]
-        tracks = _tracks(folder, recording, camera)
+        tracks = seen_by(camera, folder.tracks(recording.key))
         unsure = unsure_frames(tracks)
         runs = ([frame for _, frame in run] for _, run in groupby(enumerate(unsure), lambda item: item[1] - item[0]))
         prompts = [p for p in corrections.prompts if (p.recording, p.camera) == (recording.key, camera)]
@@ -159,7 +159,7 @@ class Label(Page):
             image = _frame(recording, place.camera, place.frame)
             # Names and outlines can be read on a small frame only if it is enlarged first.
             times = max(640 // max(image.shape), 1)
-            tracks = _tracks(folder, recording, place.camera, outlines=True)
+            tracks = seen_by(place.camera, folder.tracks(recording.key, outlines=True))
             return jpeg(draw_tracks(image.repeat(times, 0).repeat(times, 1), tracks, place.frame))
         slot = recording.key, place.camera, place.object, place.frame
         prompt = next((prompt for prompt in folder.corrections().prompts if prompt.slot == slot), None)
@@ -219,12 +219,6 @@ def _frame(recording: Recording, camera: str, number: int) -> np.ndarray:
     if camera not in recording.cameras or number >= recording.length:
         raise InputError(f"Episode {recording.episode.number} has no frame {number} from that camera.")
     return next(recording.frames(camera).read(number, number + 1))
-
-
-def _tracks(folder: LabelFolder, recording: Recording, camera: str, outlines: bool = False) -> dict[str, Track]:
-    return {
-        name: track for (seen_by, name), track in folder.tracks(recording.key, outlines).items() if seen_by == camera
-    }
 
 
 def _pending(folder: LabelFolder) -> frozenset[str]:

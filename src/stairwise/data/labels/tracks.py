@@ -48,6 +48,16 @@ Tracks = dict[tuple[str, str], Track]
 """By camera key and object."""
 
 
+def seen_by(camera: str, tracks: Tracks) -> dict[str, Track]:
+    """One camera's tracks, by object."""
+    return {name: track for (own, name), track in tracks.items() if own == camera}
+
+
+def unsure_frames(tracks: Mapping[str, Track]) -> list[int]:
+    """The frames in which any object's box, or its absence, is a guess."""
+    return sorted({frame for track in tracks.values() for frame in np.flatnonzero(~track.sure).tolist()})
+
+
 def save_tracks(tracks: Mapping[tuple[str, str], Track], path: Path, made_from: str) -> None:
     """`made_from` is a digest of all that decided them, by which a later run knows that it can keep them."""
     schema = _SCHEMA.with_metadata({"version": "1", "made_from": made_from})

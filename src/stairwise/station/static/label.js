@@ -54,8 +54,8 @@ export function show(next, before) {
   history.replaceState(null, "", `#${new URLSearchParams(station.place)}`);
   tally(view.good, view.total, `${view.good} of ${view.total} labelled, ${view.doubtful} in doubt`);
   const choice = (kind, text, pressed, onclick, title = "") => h(`button.${kind}`, { onclick, title, ariaPressed: pressed }, text);
-  redraw(about, [episode.title, episode.state, episode.doubts, episode.camera, episode.target], () => [
-    h("h2", episode.title.replace(/^episode/, "Episode")),
+  redraw(about, [episode.number, episode.title, episode.state, episode.doubts, episode.camera, episode.target], () => [
+    h("h2", episode.title || `Episode ${episode.number}`),
     view.has_targets && h("p", `Target: ${episode.target || "unknown"}`),
     h("p", STATES[episode.state]),
     episode.state === "doubtful" && h("ul", episode.doubts.map((doubt) => h("li", doubt))),
