@@ -20,7 +20,7 @@ from websockets.uri import parse_uri
 from stairwise.access import TOKEN_VARIABLE, check_token, is_loopback
 from stairwise.data.keys import TARGET, TASK, box_key, goal_key
 from stairwise.deploy.opened import OpenPolicy
-from stairwise.deploy.protocol import ACTIONS, KEY_SCHEME, MAX_BYTES, PROMPT, RESET, VERSION, WHOLE, pack, unpack
+from stairwise.deploy.protocol import ACTIONS, KEY_SCHEME, MAX_BYTES, RESET, VERSION, WHOLE, pack, unpack
 from stairwise.deploy.server_file import ServerFile
 from stairwise.errors import InputError, listing
 from stairwise.policy.description import Description
@@ -165,10 +165,7 @@ class RemotePolicy(OpenPolicy):
     def _message(self, observation: Observation) -> dict[str, Any]:
         cameras = self._served.cameras
         told = self.guidance.applied_to(observation, cameras)
-        if self._file.send:
-            return self._file.message(told)
-        if not self._ours:
-            told = {PROMPT if key == TASK else key: value for key, value in told.items()}
+        if self._file.send or not self._ours:
             return self._file.message(told)
         if not all(key in told for key in self._served.observation):
             return told  # The server says what is missing, and what it got.

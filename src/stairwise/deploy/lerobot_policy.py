@@ -11,6 +11,7 @@ import numpy as np
 from stairwise.data.frames import as_rgb, resize
 from stairwise.data.keys import TASK
 from stairwise.deploy.opened import LocalPolicy
+from stairwise.deploy.safety import gist
 from stairwise.errors import InputError, listing
 from stairwise.policy.card import CARD
 from stairwise.policy.description import Description, Input, digest_of_weights
@@ -149,8 +150,9 @@ def _load(folder: Path, device: str | None, seed: int) -> tuple[Any, Any, Any]:
         overrides = {"device_processor": {"device": place}}
         before, after = make_pre_post_processors(config, str(folder), preprocessor_overrides=overrides)
     except Exception as error:  # Each kind of policy has a loader of its own, with errors of its own.
-        cause = " ".join(str(error).split())[:300]
-        raise InputError(f"{folder}: LeRobot cannot load it ({cause}). Check that `lerobot-rollout` can.") from None
+        raise InputError(
+            f"{folder}: LeRobot cannot load it ({gist(error)}). Check that `lerobot-rollout` can."
+        ) from None
     torch.manual_seed(seed)
     return policy, before, after
 

@@ -1,42 +1,14 @@
 """Asking a policy for its next chunk without waiting for it."""
 
 import threading
-from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from queue import SimpleQueue
-from typing import Any, TypeVar
 
 import numpy as np
 
 from stairwise.deploy.clock import Clock
+from stairwise.deploy.errands import Errands
 from stairwise.policy.interface import Observation, Policy
-
-T = TypeVar("T")
-
-
-class Errands:
-    """Calls that one thread makes for others, in order."""
-
-    def __init__(self) -> None:
-        self._queue: SimpleQueue[tuple[Callable[[], Any], Future]] = SimpleQueue()
-
-    def add(self, call: Callable[[], T]) -> Future[T]:
-        self._queue.put((call, future := Future[T]()))
-        return future
-
-    def run_waiting(self) -> None:
-        while not self._queue.empty():
-            self.run_next()
-
-    def run_next(self) -> None:
-        """Waits until there is one."""
-        call, future = self._queue.get()
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(call())
-            except Exception as error:
-                future.set_exception(error)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from pydantic import Field, PositiveInt, field_validator
 
 from stairwise.data.frames import as_rgb
 from stairwise.data.keys import TARGET, TASK, goal_key, image_key
+from stairwise.deploy.protocol import PROMPT
 from stairwise.design.yaml_files import read_yaml
 from stairwise.errors import InputError, listing
 from stairwise.policy.description import Description, Input
@@ -28,7 +29,7 @@ class ServerFile(Record):
     """
     Attributes:
         send: for each of the server's keys, ours, such as `observation.state` or `observation.state[0:7]`.
-            Maps may be nested. If it is empty, observations go under our own keys.
+            Maps may be nested. If it is empty, observations go under our own keys, with the task as `prompt`.
         image_size: images are fitted into this (height, width) and padded with black, as openpi's are in training.
         action_dim, steps: how much of each answer is kept: its first columns, and its first rows.
         timeout: seconds to wait for an answer.
@@ -63,7 +64,7 @@ class ServerFile(Record):
     def message(self, observation: Mapping[str, Any]) -> dict[str, Any]:
         """The observation as the server wants it."""
         if not self.send:
-            return {key: self._formed(key, value) for key, value in observation.items()}
+            return {PROMPT if key == TASK else key: self._formed(key, value) for key, value in observation.items()}
         return self._filled(self.send, observation)
 
     def _filled(self, send: Mapping[str, Any], observation: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,8 +11,8 @@ import numpy as np
 
 from stairwise.console import say
 from stairwise.deploy.controller import Controller, Status
+from stairwise.deploy.errands import Errands
 from stairwise.deploy.pilot import Tally
-from stairwise.deploy.predictor import Errands
 from stairwise.deploy.safety import gist
 from stairwise.errors import InputError
 
