@@ -113,6 +113,7 @@ def _with_encoder(preset: Preset, options: TrainOptions, name: str) -> tuple[Pre
         encoder=encoder,
         pretrained=True,
         keypoints=False,
+        stride=1,
         frozen=options.frozen,
         goal=vision.goal and not options.frozen,
     )
