@@ -18,6 +18,11 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     return (", ".join(names[:most]) or "none") + rest
 
 
+def gist(error: BaseException) -> str:
+    """Someone else's error, on one line."""
+    return " ".join(str(error).split())[:300] or type(error).__name__
+
+
 def choose(options: Mapping[str, T], name: str, what: str) -> T:
     """The option called `name`, or an error that lists the valid names."""
     if name not in options:

@@ -8,14 +8,12 @@ import numpy as np
 from stairwise.data.dataset import Columns, Episode, Problem
 from stairwise.data.frames import Frames
 from stairwise.data.keys import ACTION, BOXES, ENVIRONMENT, STATE
-from stairwise.data.motion import frozen_stretch, idle_start
+from stairwise.data.motion import SHORTEST_IDLE, frozen_stretch, idle_start
 from stairwise.data.setups import stored_setup
 from stairwise.data.tags import fingerprint
 from stairwise.errors import InputError
 
 _THUMBNAIL = (48, 48)
-_SHORTEST_IDLE = 10
-"""In fewer frames, a movement that is sampled coarsely cannot be told from noise."""
 
 
 class Column(NamedTuple):
@@ -73,7 +71,7 @@ class EpisodeCheck:
                 self._report("error", f"{file} has NaN or infinity in {key}, first at frame {finite.argmin()}")
             elif key in (ACTION, STATE):
                 self.extremes[key] = np.stack([rows.min(0), rows.max(0)])
-        if not self.problems and (idle := idle_start(columns)) >= max(self.fps, _SHORTEST_IDLE):
+        if not self.problems and (idle := idle_start(columns)) >= max(self.fps, SHORTEST_IDLE):
             self._report("warning", f"{file} starts idle: nothing moves for the first {idle} frames")
 
     def _check_camera(self, key: str, columns: Columns, length: int) -> bool:

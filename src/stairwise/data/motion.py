@@ -10,6 +10,9 @@ from stairwise.data.keys import ACTION, STATE
 _STILL = 0.02
 """Share of a signal's range within which it counts as not having moved."""
 
+SHORTEST_IDLE = 10
+"""In fewer frames, a movement that is sampled coarsely cannot be told from noise."""
+
 
 def _moved(signal: np.ndarray, since: int = 0, share: float = _STILL) -> np.ndarray:
     """For each frame, whether any dimension differs from frame `since` by more than its noise."""

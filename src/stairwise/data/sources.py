@@ -16,7 +16,7 @@ from stairwise.data.labels.overlay import with_labels
 from stairwise.data.lerobot.info import INFO
 from stairwise.data.lerobot.read import open_lerobot
 from stairwise.data.video_files import open_videos, videos_in
-from stairwise.errors import InputError, choose, listing, require_extra
+from stairwise.errors import InputError, choose, gist, listing, require_extra
 
 Source = str | Path | Dataset
 
@@ -126,9 +126,8 @@ def _from_hub(name: str) -> tuple[Path, Path | None]:
     try:
         folder = snapshot_download(name, repo_type="dataset")
     except Exception as error:  # The Hub's client raises its own errors, and those of its HTTP library.
-        cause = str(error).strip().partition("\n")[0][:200]
         raise InputError(
-            f"{name}: is not a folder here, and could not be fetched from the Hugging Face Hub ({cause}). "
+            f"{name}: is not a folder here, and could not be fetched from the Hugging Face Hub ({gist(error)}). "
             "Check the name, and log in with `hf auth login` if it is private."
         ) from None
     return Path(folder), user_data_path("stairwise") / "tags" / f"{name}.json"

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from stairwise.deploy.safety import SafetyStop, gist
-from stairwise.errors import InputError, listing
+from stairwise.deploy.safety import SafetyStop
+from stairwise.errors import InputError, gist, listing
 
 _RATE = re.compile(r"(^|[._])(vel|velocity|speed|torque|effort|delta|remote)([._]|$)")
 """Names of the actions for which zero means rest."""

@@ -14,8 +14,8 @@ from stairwise.deploy.clock import Clock
 from stairwise.deploy.entrant import Entrant
 from stairwise.deploy.options import RunOptions
 from stairwise.deploy.pilot import Pilot, Tally, policy_rate
-from stairwise.deploy.safety import SafetyStop, gist
-from stairwise.errors import InputError, choose, listing
+from stairwise.deploy.safety import SafetyStop
+from stairwise.errors import InputError, choose, gist, listing
 from stairwise.policy.views import view_warning
 
 Activity = Literal["idle", "running", "homing"]

@@ -22,11 +22,6 @@ class SafetyStop(Exception):
         self.reason, self.detail = reason, detail
 
 
-def gist(error: BaseException) -> str:
-    """Someone else's error, on one line."""
-    return " ".join(str(error).split())[:300] or type(error).__name__
-
-
 @dataclass
 class _Picture:
     checksum: int

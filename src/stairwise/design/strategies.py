@@ -1,7 +1,7 @@
 """Making a plan: a strategy's setups, cut to the budgets, with the demonstrations shared between them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from stairwise.design import free, paper
 from stairwise.design.coverage import Coverage
@@ -11,8 +11,9 @@ from stairwise.design.pairwise import pairwise
 from stairwise.design.plan import MAX_DEMOS, MAX_SETUPS, Plan, Step
 from stairwise.design.request import ROUNDING, Request
 from stairwise.errors import InputError, choose, listing
+from stairwise.plugins import Extensible
 
-STRATEGIES: dict[str, Callable[[Request], list[Setup]]] = {
+_OWN: dict[str, Callable[[Request], Iterable[Setup]]] = {
     "stair": paper.stair,
     "l": paper.l_shape,
     "diagonal": paper.diagonal,
@@ -23,6 +24,7 @@ STRATEGIES: dict[str, Callable[[Request], list[Setup]]] = {
     "pairwise": pairwise,
     "objects": objects,
 }
+STRATEGIES = Extensible("stairwise.strategies", _OWN, "a function", callable)
 
 
 def make_plan(
@@ -79,7 +81,8 @@ def make_plan(
     request = Request(
         space, strategy, demos, changes, minutes, demo_minutes or 0, held, seed, subject, moving, physical
     )
-    setups = walk(request)
+    # Another package's strategy need only propose setups.
+    setups = list(walk(request)) if strategy in _OWN else request.cut(filter(space.allows, walk(request)))
     _check_affordable(request, setups)
     if recipe:
         demos = DEMOS_EACH * len(setups)

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from stairwise.errors import InputError, require_extra
+from stairwise.errors import InputError, gist, require_extra
 from stairwise.policy.devices import has_bfloat16
 
 
@@ -20,6 +20,7 @@ def load_pretrained(kind: str, name: str, device: torch.device | None = None, **
     try:
         loaded = getattr(transformers, kind).from_pretrained(name, **options)
     except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0][:200]
-        raise InputError(f"The model {name} cannot be loaded ({cause}). Check the name and the connection.") from None
+        raise InputError(
+            f"The model {name} cannot be loaded ({gist(error)}). Check the name and the connection."
+        ) from None
     return loaded.to(device).eval() if device else loaded

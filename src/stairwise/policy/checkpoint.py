@@ -6,7 +6,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from stairwise.errors import InputError
+from stairwise.errors import InputError, gist
 from stairwise.files import atomic, write_text
 from stairwise.policy.card import CARD, WEIGHTS, Card, read_card
 from stairwise.policy.devices import pick_device
@@ -39,7 +39,7 @@ def load_model(folder: Path) -> Model:
     try:
         model.load_state_dict(load_file(folder / WEIGHTS))
     except (OSError, SafetensorError, RuntimeError) as error:
-        cause = " ".join(str(error).split())[:200]
+        cause = gist(error)
         raise InputError(f"{folder / WEIGHTS}: cannot be loaded ({cause}). Copy the whole checkpoint again.") from None
     return model
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from stairwise.data.frames import Size
-from stairwise.errors import InputError, require_extra
+from stairwise.errors import InputError, gist, require_extra
 from stairwise.policy.layers import cell_centres, convolutions
 from stairwise.policy.spec import Vision
 
@@ -59,7 +59,7 @@ class TimmBackbone(Backbone):
             options |= {"img_size": size} if config and config.fixed_input_size else {}
             self.model = timm.create_model(vision.encoder, pretrained=download and vision.pretrained, **options)
         except Exception as error:  # timm passes on the Hub client's errors, and those of its HTTP library.
-            raise InputError(f"The encoder {vision.encoder} cannot be loaded: {str(error)[:300]}") from None
+            raise InputError(f"The encoder {vision.encoder} cannot be loaded: {gist(error)}") from None
         self.channels = self.model.num_features
         self.features = getattr(self.model, "head_hidden_size", self.channels)
         stated = self.model.pretrained_cfg if vision.pretrained else {"mean": [0.5] * 3, "std": [0.5] * 3}

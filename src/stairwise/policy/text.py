@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from stairwise.errors import InputError, require_extra
+from stairwise.errors import InputError, gist, require_extra
 
 
 class TextEncoder:
@@ -22,7 +22,7 @@ class TextEncoder:
             self._tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
             self._model = AutoModel.from_pretrained(source, use_safetensors=True, trust_remote_code=False).eval()
         except (OSError, ValueError) as error:
-            raise InputError(f"The text encoder {source} cannot be loaded: {str(error)[:300]}") from None
+            raise InputError(f"The text encoder {source} cannot be loaded: {gist(error)}") from None
         self.features: int = self._model.config.hidden_size
         self.embed = lru_cache(maxsize=4096)(self._embed)
 

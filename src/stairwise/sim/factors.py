@@ -9,8 +9,8 @@ from numpy.random import Generator
 
 from stairwise.design import Setup
 from stairwise.errors import InputError, choose
+from stairwise.plugins import Extensible
 from stairwise.sim.catalogue import LOOK_ALIKES, ROOMS, SETS
-from stairwise.sim.plugins import Extensible
 from stairwise.sim.props import COLOURS, CONTAINERS, SHAPES
 from stairwise.sim.textures import KINDS
 

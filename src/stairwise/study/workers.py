@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from stairwise.errors import InputError
+from stairwise.errors import InputError, gist
 from stairwise.jobs import Held, is_finished
 from stairwise.parallel import ONE_THREAD, start_worker
 
@@ -96,6 +96,5 @@ def _attempt(order: Order) -> tuple[str, str]:
         return "held", ""
     except (Exception, SystemExit) as error:
         traceback.print_exc()
-        line = str(error).strip().partition("\n")[0]
-        return "failed", line if isinstance(error, InputError) else f"{type(error).__name__}: {line}".rstrip(": ")
+        return "failed", str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {gist(error)}"
     return "finished", ""

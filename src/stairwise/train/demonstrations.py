@@ -5,7 +5,7 @@ import numpy as np
 from stairwise.data.boxes import FIELDS, boxes_by_name, is_seen
 from stairwise.data.dataset import Columns, Dataset, first_text
 from stairwise.data.keys import ACTION, TARGET, TASK, boxes_key
-from stairwise.data.motion import idle_start
+from stairwise.data.motion import SHORTEST_IDLE, idle_start
 from stairwise.errors import InputError, listing
 from stairwise.policy.spec import Signature
 from stairwise.train.footage import Footage
@@ -13,7 +13,6 @@ from stairwise.train.footage import Footage
 _LEAD_IN = 1
 """Idle frames kept before the first movement, so that the policy learns to set off from rest."""
 
-_SHORTEST_IDLE = 6
 _HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 10
 
 
@@ -44,7 +43,7 @@ class Demonstrations:
         for index, episode in enumerate(dataset.episodes):
             columns = episode.columns()
             self._fill(index, columns)
-            if trim_idle and (idle := idle_start(columns)) >= max((dataset.fps or 0) / 4, _SHORTEST_IDLE):
+            if trim_idle and (idle := idle_start(columns)) >= max((dataset.fps or 0) / 4, SHORTEST_IDLE):
                 moving[index] += idle - _LEAD_IN
         held = min(max(round(count * _HELD_OUT_SHARE), 1), _HELD_OUT_MOST, count - 1) if hold_out else 0
         self.held_out = ((np.arange(held) + 0.5) * count / max(held, 1)).astype(int)

@@ -1,6 +1,6 @@
 """The simulator's tasks, by name."""
 
-from stairwise.sim.plugins import Extensible
+from stairwise.plugins import Extensible
 from stairwise.sim.tasks.base import Task
 from stairwise.sim.tasks.dispose import Dispose
 from stairwise.sim.tasks.door_open import DoorOpen
