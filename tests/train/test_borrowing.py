@@ -47,7 +47,7 @@ def test_a_lean_mask_drops_the_image_that_repeats_the_boxes_and_features_are_enc
     tmp_path, lender, monkeypatch
 ):
     data = toy.squares(tmp_path / "data", 200, named=True)
-    train(data, tmp_path / "lean", TrainOptions("transmask", mask="lean", steps=1500, batch=32, detector_from=lender))
+    train(data, tmp_path / "lean", TrainOptions("transmask", mask="lean", steps=500, batch=32, detector_from=lender))
     kept = {name for name, weight in read_card(tmp_path / "lean").attention.items() if weight}
     assert {"target box in top", "hand box in top"} <= kept and "top image" not in kept
     monkeypatch.setattr(Model, "features", None)

@@ -28,7 +28,6 @@ from stairwise.sim.expert import Expert
 from stairwise.sim.scene import CAMERAS
 from stairwise.sim.tasks import TASKS
 
-_CLIPS = 3
 _CLIP_SIZE = (160, 160)
 
 
@@ -87,6 +86,7 @@ def evaluate(
     workers: int | None = None,
     setups: Sequence[Setup] = (),
     oracle: bool = False,
+    clips: int = 3,
 ) -> Results:
     """Run a policy from `episodes` starts, which depend on `space` and `seed` alone.
 
@@ -97,6 +97,7 @@ def evaluate(
         name: in the trials. By default it is the folder's.
         setups: to go round in order, in place of random combinations.
         oracle: give the policy the simulator's own box of the target, which no real robot has.
+        clips: how many successes, and how many failures, are filmed.
     """
     task_of(space)
     guidance = guidance or Guidance()
@@ -109,13 +110,13 @@ def evaluate(
     starts = [_Start(number, setup, guidance.target) for number, setup in zip(numbers, scenes, strict=False)]
     makes_goal = not guidance.goal and (described.needs_goal if described else isinstance(policy, Policy))
     trials: list[Trial] = []
-    clips: list[Clip] = []
+    filmed: list[Clip] = []
     played = play(partial(_play, player, rig, _Telling(makes_goal, guidance.task, oracle)), player, starts, workers)
     for start, (trial, actions) in zip(starts, played, strict=True):
         trials.append(trial)
-        if sum(clip.success == trial.success for clip in clips) < _CLIPS:
-            clips.append(_replay(rig, start, trial, actions))
-    return Results(trials, {player.name: player.details().model_copy(update={"clips": tuple(clips)})})
+        if sum(clip.success == trial.success for clip in filmed) < clips:
+            filmed.append(_replay(rig, start, trial, actions))
+    return Results(trials, {player.name: player.details().model_copy(update={"clips": tuple(filmed)})})
 
 
 def _rig_for(policy: Description, task: str) -> Rig:

@@ -1,6 +1,5 @@
 """Constant, learned matrices between the features and the head: TransMASK's, and a leaner one."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -14,10 +13,7 @@ The small lead keeps the rows from all being the same row. The factor lets the m
 head, which would otherwise learn to ignore a feature itself and leave the mask nothing to show.
 """
 
-_PRICE = 0.15
-"""What a lean mask pays for keeping every feature, beside an imitation loss that falls from about 0.5 to 0.1."""
-
-_GATE_START, _GATE_GAIN, _TEMPERATURE, _STRETCH = 1.5, 5.0, 2 / 3, 0.1
+_KEPT_IN_SURVEY = 0.75
 
 
 def sparsemax(logits: Tensor) -> Tensor:
@@ -38,10 +34,6 @@ class Mask(nn.Module):
     def columns(self) -> Tensor:
         """The column sums of M."""
         raise NotImplementedError
-
-    def price(self) -> Tensor | float:
-        """What the mask adds to the loss."""
-        return 0.0
 
     def attention(self) -> dict[str, float]:
         """The mean column sum of each name's features: 1 is an even share, and 0 is ignored."""
@@ -72,34 +64,29 @@ class TransMask(Mask):
 
 
 class LeanMask(Mask):
-    """M is diagonal: the features of one name are kept or dropped together, and each that is kept has a price.
+    """M is diagonal: the features of one name, a source, are kept or dropped together. `train.pruning` decides which.
 
-    The imitation loss has no quarrel with a feature that merely repeats another in the training scene, as an image
-    repeats the boxes in it. Nor is a small weight enough, since the layers round it can undo that. So in training each
-    gate opens and shuts at random (the hard concrete of Louizos et al., 2018), and afterwards it is open or shut.
+    Attributes:
+        surveying: drop sources at random in training, so that the head learns to do without any of them.
     """
 
     source_of: Tensor
+    kept: Tensor
 
     def __init__(self, names: Sequence[str]) -> None:
         super().__init__(names)
-        sources = list(dict.fromkeys(names))
+        sources, self.surveying = list(dict.fromkeys(names)), False
         self.register_buffer("source_of", torch.tensor([sources.index(name) for name in names]), persistent=False)
-        self.logits = nn.Parameter(torch.full([len(sources)], _GATE_START / _GATE_GAIN))
+        self.register_buffer("kept", torch.ones(len(sources)))
 
     def columns(self) -> Tensor:
-        return (self.logits > 0).float()[self.source_of]
-
-    def price(self) -> Tensor:
-        chances = torch.sigmoid(self.logits * _GATE_GAIN - _TEMPERATURE * math.log(_STRETCH / (1 + _STRETCH)))
-        return _PRICE * chances[self.source_of].mean()
+        return self.kept[self.source_of]
 
     def forward(self, features: Tensor) -> Tensor:
-        if not self.training:
+        if not (self.training and self.surveying):
             return features * self.columns()
-        noise = torch.rand(len(features), 1, len(self.logits), device=features.device).logit(1e-6)
-        gates = torch.sigmoid((noise + self.logits * _GATE_GAIN) / _TEMPERATURE) * (1 + 2 * _STRETCH) - _STRETCH
-        return features * gates.clamp(0, 1)[..., self.source_of]
+        kept = torch.rand(len(features), 1, len(self.kept), device=features.device) < _KEPT_IN_SURVEY
+        return features * kept[..., self.source_of]
 
 
 def make_mask(names: Sequence[str], kind: str) -> Mask:

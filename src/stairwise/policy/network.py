@@ -56,9 +56,8 @@ class Network(nn.Module):
         return torch.cat([batch["state"][..., :0], *(part(batch).float() for part in self.senses.values())], -1)
 
     def forward(self, batch: Batch) -> Tensor:
-        """The imitation loss, with any price that the mask pays for its features."""
-        loss = self.head.loss(self._features(batch), self.codec.encode(batch["actions"], batch["state"][:, -1]), batch)
-        return loss + self.mask.price() if self.mask else loss
+        """The imitation loss."""
+        return self.head.loss(self._features(batch), self.codec.encode(batch["actions"], batch["state"][:, -1]), batch)
 
     def predict(self, batch: Batch) -> Tensor:
         """(batch, horizon, action_dim), in the dataset's units. The batch must have `sampling_noise`."""

@@ -172,5 +172,6 @@ class Trying(_Job):
                 workers=1,
                 setups=self.setups,
                 oracle=self.oracle,
+                clips=0,
             )
             save_results(results, self.folder(work) / TRIALS)

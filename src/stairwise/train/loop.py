@@ -45,6 +45,9 @@ class Budget:
             return elapsed / self.seconds if step else 0.0
         return step / (self.steps or 1)
 
+    def part(self, share: float) -> "Budget":
+        return Budget(self.steps and max(round(self.steps * share), 1), self.seconds and self.seconds * share)
+
     @property
     def is_long(self) -> bool:
         """Whether a minute or two of compiling would be paid back."""

@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from stairwise.policy.layers import to_tensors
+from stairwise.policy.mask import LeanMask
 from stairwise.policy.model import Model
 from stairwise.train.cluster import Cluster
 from stairwise.train.demonstrations import Demonstrations
 from stairwise.train.loop import Budget, Fitted, Stage, fit
 from stairwise.train.options import TrainOptions
 from stairwise.train.perception import perceive, train_detector
+from stairwise.train.pruning import fit_lean
 from stairwise.train.recipe import Recipe
 from stairwise.train.sampling import Mixture, PolicySampler
 
@@ -51,7 +53,11 @@ def run_stages(
     _calibrate(model, samplers, shares)
     held_out = PolicySampler(own[0], own[0].held_out_rows, model) if len(own[0].held_out) else None
     budget = Budget(seconds=max(seconds - spent, seconds / 10)) if seconds else Budget(recipe.steps)
-    fitted = fit(model.network, Mixture(samplers, shares), stage("policy", budget, preset.optimisation), held_out)
+    policy, sample = stage("policy", budget, preset.optimisation), Mixture(samplers, shares)
+    if isinstance(model.network.mask, LeanMask) and not options.init:
+        fitted = fit_lean(model.network, sample, policy, held_out)
+    else:
+        fitted = fit(model.network, sample, policy, held_out)
     return replace(fitted, seconds=fitted.seconds + spent)
 
 

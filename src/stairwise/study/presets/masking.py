@@ -22,7 +22,7 @@ def mask(full: bool) -> Study:
     return Study(
         "mask",
         cells,
-        (1, 2, 3),
+        (4, 5, 6),  # Seed 1 was used for tuning.
         "A mask learned from the imitation loss alone drops what the task does not need. It gains about 15 points on "
         "the training table, and 9 on another (from a third party's account of the figures).",
         tuple(
@@ -44,7 +44,7 @@ def _cells(task: str, full: bool, seed: int) -> Iterator[Cell]:
         "new distractors": ("out", [wood], new),
     }
     scale: dict[str, Any] = {"size": "full"} if full else {}
-    cameras, pixels, demos, episodes = (("front", "side"), 224, 100, 100) if full else (("front",), 96, 120, 30)
+    cameras, pixels, demos, episodes = (("front", "side"), 224, 100, 100) if full else (("front",), 96, 120, 20)
     plan = make_plan(_space(task, [wood], [known]), "no-variation", demos)
     data = Recording(titled(seed, task), plan, seed, pixels, cameras, label_distractors=True)
     steps = {"steps": 1, "detector_steps": 20_000 if full else 700}
