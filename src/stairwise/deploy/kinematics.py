@@ -6,8 +6,7 @@ from xml.etree import ElementTree
 import mujoco
 import numpy as np
 
-from stairwise.deploy.safety import gist
-from stairwise.errors import InputError, listing
+from stairwise.errors import InputError, gist, listing
 from stairwise.files import read_bytes
 
 _ITERATIONS = 12

@@ -11,8 +11,7 @@ import numpy as np
 from stairwise.data.frames import as_rgb, resize
 from stairwise.data.keys import TASK
 from stairwise.deploy.opened import LocalPolicy
-from stairwise.deploy.safety import gist
-from stairwise.errors import InputError, listing
+from stairwise.errors import InputError, gist, listing
 from stairwise.policy.card import CARD
 from stairwise.policy.description import Description, Input, digest_of_weights
 from stairwise.policy.interface import Guidance, Observation

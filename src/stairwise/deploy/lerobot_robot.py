@@ -15,9 +15,8 @@ from lerobot.robots import Robot, RobotConfig, make_robot_from_config
 from lerobot.utils.import_utils import register_third_party_plugins
 
 from stairwise.deploy.body import Body
-from stairwise.deploy.safety import gist
 from stairwise.deploy.stand_in import STAND_IN, StandInSettings
-from stairwise.errors import InputError, choose
+from stairwise.errors import InputError, choose, gist
 
 _RELEASE = "disable_torque_on_disconnect"
 

@@ -17,9 +17,9 @@ from stairwise.deploy.drive import Drive
 from stairwise.deploy.entrant import Entrant
 from stairwise.deploy.options import RunOptions
 from stairwise.deploy.predictor import Answer, Predictor
-from stairwise.deploy.safety import CameraWatch, SafetyStop, gist
+from stairwise.deploy.safety import CameraWatch, SafetyStop
 from stairwise.deploy.timeline import Timeline, resample
-from stairwise.errors import InputError, listing
+from stairwise.errors import InputError, gist, listing
 
 _VISIBLE = 0.01
 """Seconds at top speed in which a motor moves far enough to show in a picture."""

@@ -13,8 +13,7 @@ from stairwise.console import say
 from stairwise.deploy.controller import Controller, Status
 from stairwise.deploy.errands import Errands
 from stairwise.deploy.pilot import Tally
-from stairwise.deploy.safety import gist
-from stairwise.errors import InputError
+from stairwise.errors import InputError, gist
 
 T = TypeVar("T")
 
