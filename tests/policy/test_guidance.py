@@ -16,7 +16,11 @@ from tests import toy
 @pytest.fixture(scope="module")
 def boxed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("boxed")
-    train(toy.squares(folder / "data", named=True), folder / "out", TrainOptions("bbox-dp", "small", steps=400))
+    train(
+        toy.squares(folder / "data", named=True),
+        folder / "out",
+        TrainOptions("bbox-dp", steps=600, detector_steps=200, size="small"),
+    )
     return folder / "out"
 
 

@@ -59,7 +59,8 @@ def test_only_the_plans_targets_get_boxes_and_a_stride_keeps_every_nth_frame(tmp
     for every, some in zip(full.episodes, thinned.episodes, strict=True):
         assert is_seen(every.columns()["boxes.hand"][0].reshape(3, 6)).all()
         for key in ("boxes.hand", "action", "observation.state"):
-            np.testing.assert_array_equal(every.columns()[key][::4], some.columns()[key])
+            kept = sorted({0, *range(every.number % 4, every.length, 4)})
+            np.testing.assert_array_equal(every.columns()[key][kept], some.columns()[key])
     with pytest.raises(InputError, match="stride"):
         recorded(tmp_path / "none", "pour", factors, stride=0)
 

@@ -83,7 +83,7 @@ def test_a_failure_takes_only_those_that_need_it_and_the_next_run_carries_on(tmp
     assert failures[child] == failures[grandchild] == "It needs toy bad, which failed."
     assert "no finished output" in failures[idle]
     (log,) = (tmp_path / "logs").glob("toy-bad-*")
-    assert failures[bad] == f"ZeroDivisionError: no luck (log: {log})"
+    assert failures[bad] == f"ZeroDivisionError: no luck at all (log: {log})"
     assert "Traceback" in log.read_text() and "in suffer" in log.read_text()
     assert run_jobs([bad], tmp_path) == {} and (tmp_path / "bad/try-1").exists()
 

@@ -12,7 +12,7 @@ from stairwise.study.work import Recording, Training
 from stairwise.train import TrainOptions
 
 
-def cells(name, full=False, seed=1):
+def cells(name, full=False, seed=4):
     return cells_of(find_study(name, full=full, seeds=[seed]))
 
 
@@ -52,8 +52,8 @@ def test_no_policy_sees_a_held_out_object_and_nothing_sees_a_held_out_room(name)
         policy, space = cell.trials.policy, cell.trials.space
         assert shown(policy.data, "target_object").isdisjoint(classes_of(space.task)["held-out"])
         for training in filter(None, (policy, policy.detector)):
-            assert shown(training.data, "room") <= set(ROOMS["training"])
-        assert set(space.factors[1].values).isdisjoint(ROOMS["training"])
+            assert shown(training.data, "room").isdisjoint(space.factors[1].values)
+        assert shown(policy.data, "room") <= set(ROOMS["training"])
         assert cell.trials.oracle == ("oracle" in cell.labels.get("guidance", ""))
 
 

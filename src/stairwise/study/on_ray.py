@@ -26,6 +26,9 @@ _PRIVATE = {
     # public DNS server, and listens on that interface.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_USAGE_STATS_ENABLED": "0",
+    # Other users of the machine can reach loopback too. Ray reads the token only once in a process.
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),
 }
 _SHARE = "Put the study's folder on a file system that all nodes share, at the same path."
 
@@ -51,8 +54,7 @@ def local_ray(cpus: int, gpus: int = 0) -> Iterator[str]:
 
     Ray has no settings for some of this, so its internals are patched. If one is gone, Ray is never started.
     """
-    # Other users of the machine can reach loopback too.
-    with patch.dict(os.environ, _PRIVATE | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}):
+    with patch.dict(os.environ, _PRIVATE):
         import ray
         from ray._private import accelerators, node, ray_constants
 
