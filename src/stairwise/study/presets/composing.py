@@ -24,7 +24,7 @@ def strategies(full: bool) -> Study:
     else:
         pair = ("object_position", "table_texture")
         # With the side camera in place of the wrist's, `bc` needs several times as long to leave the floor.
-        seeing = {"policy": {"bc": {"steps": 900}}, "size": 48, "cameras": ("front", "wrist")}
+        seeing = {"policy": {"bc": {"steps": 700}}, "size": 48, "cameras": ("front", "wrist")}
         rigs = [{"task": _TASKS[:1], "factors": pair, **seeing}]
         budgets = [((*_COMPOSING, "random", *others), (20,)), (("stair", "random"), (10,))]
     return _study(

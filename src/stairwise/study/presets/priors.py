@@ -47,11 +47,11 @@ def prior_data(full: bool) -> Study:
 
 def _policies(space: FactorSpace, strategy: str, full: bool, seed: int) -> dict[str, Training]:
     rig: dict[str, Any] = {"size": 128, "cameras": ("front",)} if full else {"size": 48, "cameras": ("front", "wrist")}
-    own: dict[str, Any] = {"policy": "gc-diffusion", "size": "full"} if full else {"policy": "bc", "steps": 1000}
+    own: dict[str, Any] = {"policy": "gc-diffusion", "size": "full"} if full else {"policy": "bc", "steps": 800}
     frozen = {"encoder": "resnet50.a1_in1k"} if full else {"encoder": "resnet18.a1_in1k", "pixels": 48}
     data = Recording(titled(seed, strategy), make_plan(space, strategy, _DEMOS), seed, **rig)
     prior = Recording(titled(seed, "the prior"), _prior(10_000 if full else 400, seed), seed + _PRIOR_SEED, **rig)
-    start = Training(prior.title, prior, own | {"steps": 2_000_000 if full else 2000, "seed": seed})
+    start = Training(prior.title, prior, own | {"steps": 2_000_000 if full else 1500, "seed": seed})
     scratch = Training("", data, own)
     methods = {
         "from scratch": scratch,
