@@ -63,7 +63,7 @@ def composition(full: bool) -> Study:
         [grid | {"task": _TASKS} for grid in grids],
         full,
         "With five factors every strategy does worse than with two, and only Stair does much better than Random. "
-        "The paper's policy sees pixels, as `bc` does.",
+        "The paper's policy sees pixels, as bc does.",
         [
             Contrast(ours, ours | other, by)
             for by in (("demos",), ("demos", "task"))
