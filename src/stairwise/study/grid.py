@@ -30,9 +30,9 @@ def _listed(entry: object) -> object:
 
 def _policies(entry: object) -> object:
     """A list of presets, or a map from each policy's name to its settings."""
-    named = (
-        dict.fromkeys(entry) if isinstance(entry := _listed(entry), list) and set(map(type, entry)) <= {str} else entry
-    )
+    named = _listed(entry)
+    if isinstance(named, list) and all(isinstance(name, str) for name in named):
+        named = dict.fromkeys(named)
     if not isinstance(named, dict):
         raise ValueError("give a list of presets, such as [bc, objects], or a `name: {steps: 2000}` line for each")
     return {name: {"policy": name} | lower_keys(settings or {}) for name, settings in named.items()}

@@ -131,8 +131,13 @@ class Outcome:
     @property
     def masks(self) -> dict[str, dict[str, float]]:
         """What each masked policy attends to, averaged over seeds. Its tests all show the same mask."""
-        masked = (row for row in self.rows if row.attention)
-        return {" / ".join(v for name, v in row.labels.items() if name != "test"): row.attention for row in masked}
+        tests: dict[Training, list[Row]] = defaultdict(list)
+        for row in (row for row in self.rows if row.attention):
+            tests[row.runs[0].cell.trials.policy].append(row)
+        return {
+            " / ".join(v for name, v in first.labels.items() if all(r.labels[name] == v for r in rest)): first.attention
+            for first, *rest in tests.values()
+        }
 
     @property
     def curves(self) -> list[Curve]:

@@ -43,7 +43,7 @@ class _Incomplete(Exception):
 
 def find_study(source: str | Path, *, full: bool = False, seeds: Sequence[int] = ()) -> Study:
     """A preset by its name, with the paper's grid if `full`, or the grid in a file."""
-    if preset := PRESETS.get(str(source).lower()) if not Path(source).is_file() else None:
+    if not Path(source).is_file() and (preset := PRESETS.get(str(source).lower())):
         study = preset(full)
     elif not Path(source).exists():
         raise InputError(f"{source}: is neither a file nor a preset. The presets are {listing(PRESETS)}.")

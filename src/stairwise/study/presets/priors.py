@@ -59,9 +59,8 @@ def _policies(space: FactorSpace, strategy: str, full: bool, seed: int) -> dict[
         "co-fine-tuned": replace(scratch, init=start, prior=prior),
         "frozen encoder": replace(scratch, options=own | frozen | {"frozen": True}),
     }
-    return {name: replace(job, title=titled(seed, strategy, name)) for name, job in methods.items()} | {
-        "prior alone": start
-    }
+    named = {name: replace(job, title=titled(seed, strategy, name)) for name, job in methods.items()}
+    return named | {"prior alone": start}
 
 
 def _prior(demos: int, seed: int) -> Plan:
