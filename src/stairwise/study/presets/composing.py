@@ -24,19 +24,19 @@ def strategies(full: bool) -> Study:
     else:
         pair = ("object_position", "table_texture")
         # With the side camera in place of the wrist's, `bc` needs several times as long to leave the floor.
-        seeing = {"policy": {"bc": {"steps": 700}}, "size": 48, "cameras": ("front", "wrist")}
+        seeing = {"policy": {"bc": {"steps": 2000}}, "size": 48, "cameras": ("front", "wrist")}
         rigs = [{"task": _TASKS[:1], "factors": pair, **seeing}]
         budgets = [((*_COMPOSING, "random", *others), (20,)), (("stair", "random"), (10,))]
     return _study(
         "strategies",
         [rig | {"strategy": names, "changes": changes} for rig in rigs for names, changes in budgets],
-        full,
         "Stair, L and Diagonal beat Random at every budget, and come near Complete with 20 changes. Stair does "
         "slightly best. Single Factor and No Variation do poorly.",
         [
             *(Contrast({"strategy": name}, {"strategy": "random"}, ("changes",)) for name in _COMPOSING),
             *(Contrast({"strategy": "stair", "changes": "20"}, {"strategy": name}) for name in others),
         ],
+        _PAPER_SEEDS if full else (4, 5, 6),
     )
 
 
@@ -61,7 +61,6 @@ def composition(full: bool) -> Study:
     return _study(
         "composition",
         [grid | {"task": _TASKS} for grid in grids],
-        full,
         "With five factors every strategy does worse than with two, and only Stair does much better than Random. "
         "The paper's policy sees pixels, as bc does.",
         [
@@ -69,12 +68,14 @@ def composition(full: bool) -> Study:
             for by in (("demos",), ("demos", "task"))
             for other in ({"policy": "bc"}, {"strategy": "random"})
         ],
+        _PAPER_SEEDS if full else _PAPER_SEEDS[:3],
     )
 
 
-def _study(name: str, settings: Sequence[dict[str, Any]], full: bool, claim: str, contrasts: list[Contrast]) -> Study:
+def _study(
+    name: str, settings: Sequence[dict[str, Any]], claim: str, contrasts: list[Contrast], seeds: tuple[int, ...]
+) -> Study:
     grids = [Grid(values=10, **own) for own in settings]
-    seeds = _PAPER_SEEDS if full else _PAPER_SEEDS[:3]
     return Study(
         name, lambda seed: (cell for grid in grids for cell in grid.cells(seed)), seeds, claim, tuple(contrasts)
     )
