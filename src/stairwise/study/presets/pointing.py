@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, islice, product
 from typing import Any
 
@@ -43,15 +43,18 @@ class _Scale:
 
 _FULL = _Scale(100, 100, 4, 224, 160, {"size": "full", "detector_steps": 20_000}, {"size": "full"})
 _REDUCED = _Scale(20, 24, 4, 96, 32, {"detector_steps": 3600}, {"steps": 2000, "execute": 1})
+_REDUCED_POUR = replace(_REDUCED, glimpses=48, detector={"detector_steps": 7200})
+"""From above, a flask is hard to tell from a bottle."""
+
+_TURNS = {"fetch": 1, "press": 1, "pour": 2}
+"""The reduced grid has each of these tasks on one seed in three."""
 
 
 def instructions(full: bool) -> Study:
-    scale = _FULL if full else _REDUCED
-
     def cells(seed: int) -> Iterator[Cell]:
         for task, guidance in product(_TASKS, _GUIDANCE):
-            # Of any run of three seeds, one takes in the other three tasks.
-            if full or task == "dispose" or (guidance == "box" and seed % 3 == 1):
+            if full or task == "dispose" or (guidance == "box" and seed % 3 == _TURNS[task]):
+                scale = _FULL if full else _REDUCED_POUR if task == "pour" else _REDUCED
                 yield from _instructed(task, guidance, scale, seed)
 
     unseen, seen = ({"guidance": "box", "task": "dispose", "objects": objects} for objects in ("unseen", "seen"))
