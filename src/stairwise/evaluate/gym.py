@@ -46,6 +46,8 @@ def evaluate_in_gym(
     workers: int | None = None,
 ) -> Results:
     """Run a checkpoint, or any object that fits `Policy`. The details hold each episode's best reward."""
+    if task.env.startswith("gym_pusht"):
+        require_extra("pusht", "Push-T", "gym_pusht")
     require_extra("sim", "A Gymnasium environment", "gymnasium")
     player = player_for(policy, name, guidance, device)
     played = list(play(partial(_play, player, task), player, start_numbers(episodes, seed), workers))

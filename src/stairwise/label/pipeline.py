@@ -9,7 +9,7 @@ from stairwise.data.dataset import Dataset
 from stairwise.data.keys import short_name
 from stairwise.data.labels.folder import Corrections, Entry, Index, LabelFolder
 from stairwise.data.sources import Source, open_for_labels
-from stairwise.errors import InputError
+from stairwise.errors import InputError, require_extra
 from stairwise.files import PARTIAL
 from stairwise.jobs import sole_writer
 from stairwise.label.cues import CueReader
@@ -64,6 +64,7 @@ def label(
         spread: train the detector and label the episodes that have no prompt.
         force: use a labels folder that was made for other recordings.
     """
+    require_extra("models", "Labelling", "transformers", "timm")
     cluster = Cluster(device)
     dataset, folder, recordings = _open(sources, out, force)
     with sole_writer(folder.path):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stairwise.analysis.trials import Results, save_results
 from stairwise.console import say
-from stairwise.errors import InputError, listing
+from stairwise.errors import InputError, listing, require_extra
 from stairwise.files import write_json, write_text
 from stairwise.jobs import output_folder
 from stairwise.parallel import cores
@@ -80,6 +80,8 @@ def run_study(
         work: where datasets and checkpoints go, by default `out/work`. Studies may share one, and `force` keeps it.
         ray: the address of a Ray cluster, or "local".
     """
+    if ray:
+        require_extra("ray", "Running on Ray", "ray")
     out, cells = Path(out), cells_of(study)
     work, jobs = Path(work or out / WORK), [cell.trials for cell in cells]
     whole = ["study", [job.key for job in jobs]]
