@@ -1,5 +1,6 @@
 """The one exception for mistakes that a user can fix, and helpers that word it."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
 from typing import TypeVar
@@ -32,5 +33,24 @@ def choose(options: Mapping[str, T], name: str, what: str) -> T:
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
     """Stop with the install command if any of an extra's modules is missing."""
-    if not all(find_spec(module) for module in modules):
-        raise InputError(f"{purpose} needs the '{extra}' extra. In the Stairwise folder, run: pip install '.[{extra}]'")
+    if not all(map(_is_installed, modules)):
+        raise InputError(f"{purpose} needs the '{extra}' extra. To add it, run: {_install_command(extra)}")
+
+
+def _is_installed(module: str) -> bool:
+    try:
+        return find_spec(module) is not None
+    except ModuleNotFoundError:  # The package around it is missing too.
+        return False
+
+
+def _install_command(extra: str) -> str:
+    """It lists the extra's packages, so that it works in any folder and never looks Stairwise up on PyPI."""
+    from importlib.metadata import requires
+
+    stated = (line.replace('"', "'").partition("; ") for line in requires("stairwise") or ())
+    packages = " ".join(f'"{package}"' for package, _, marker in stated if marker == f"extra == '{extra}'")
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    # uv makes environments that have no pip.
+    installer = f"{python} -m pip install" if _is_installed("pip") else f"uv pip install --python {python}"
+    return f"{installer} {packages}"

@@ -17,7 +17,7 @@ PARTIAL = ".partial"
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` once the block has written all of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL}")
+    scratch = path.with_name(f".{path.name[:48]}.{secrets.token_hex(4)}{PARTIAL}")
     try:
         yield scratch
         with scratch.open("rb+") as written:
@@ -48,10 +48,15 @@ def read_bytes(path: Path, limit_mb: int) -> bytes:
 def refuse_overwrite(*paths: Path, force: bool) -> None:
     """Check, before any work is done, that output files may be written."""
     for path in paths:
-        if path.is_dir():
-            raise InputError(f"{path}: is a folder. Give the name of a file to write.")
+        if path.exists() and not path.is_file():
+            what = "a folder" if path.is_dir() else "a device or a pipe"
+            raise InputError(f"{path}: is {what}. Give the name of a file to write.")
         if path.exists() and not force:
             raise InputError(f"{path}: already exists. Choose another name, or pass --force to replace it.")
+        above = next(folder for folder in path.absolute().parents if folder.exists())
+        if not above.is_dir() or not os.access(above, os.W_OK):
+            cause = "is read-only" if above.is_dir() else "is not a folder"
+            raise InputError(f"{path}: cannot be written, since {above} {cause}. Choose another place.")
 
 
 def digest(content: object) -> str:

@@ -1,6 +1,5 @@
 """Output folders of long jobs: one writer at a time, resumed by the same job, replaced only on request."""
 
-import json
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -76,7 +75,7 @@ def _contents(folder: Path) -> list[Path]:
 def _prepare(folder: Path, job: str, marker: str, force: bool, keep: str) -> None:
     note = folder / UNFINISHED
     held = _contents(folder)
-    resuming = note.exists() and json.loads(note.read_bytes())["job"] == job
+    resuming = note.exists() and job.encode() in note.read_bytes()
     if held and not resuming:
         if not note.exists() and not (folder / marker).exists():
             raise InputError(f"{folder}: holds other files, which are never replaced. Choose a new folder.")

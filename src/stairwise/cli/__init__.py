@@ -1,7 +1,9 @@
 """The `stairwise` command. Each command imports what it needs when it runs, so that start-up stays quick."""
 
+import io
 import sys
 from importlib import import_module
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -23,13 +25,37 @@ for _name in _MODULES.split():
     app.add_typer(import_module(f"stairwise.cli.{_name}").app)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"stairwise {version('stairwise')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Typer ends quietly on a closed pipe, but only if that shows while the command runs.
+        # On Windows, a pipe's encoding lacks most letters.
+        sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
     try:
         app(prog_name="stairwise")
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+        _refuse(str(error))
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        print(f"Error: {place}{error.strerror or error}. Put that right, then run the command again.", file=sys.stderr)
-        sys.exit(2)
+        _refuse(f"{place}{error.strerror or error}. Put that right, then run the command again.")
+    except MemoryError:
+        _refuse("There is not enough memory. Close other programs, or give a smaller input.")
+
+
+def _refuse(message: str) -> NoReturn:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(2)

@@ -13,7 +13,7 @@ from stairwise.errors import InputError
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object; all else goes to standard error.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace earlier output.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed of all that is random.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The random seed.")]
 SkipBroken = Annotated[
     bool, typer.Option("--skip-broken", help="Drop cameras with no files and broken episodes, instead of stopping.")
 ]
@@ -45,10 +45,14 @@ def names(text: str | None) -> tuple[str, ...] | None:
 
 def pairs(items: list[str] | None) -> dict[str, str]:
     """The items of a repeated A=B option."""
-    split = [item.partition("=") for item in items or ()]
-    if bad := [left + sign + right for left, sign, right in split if not (left and right)]:
-        raise InputError(f"{bad[0]!r} must be two names joined by =, such as front=top.")
-    return {left.strip(): right.strip() for left, _, right in split}
+    found: dict[str, str] = {}
+    for item in items or ():
+        left, _, right = map(str.strip, item.partition("="))
+        if not (left and right):
+            raise InputError(f"{item!r} must be two names joined by =, such as front=top.")
+        if found.setdefault(left, right) != right:
+            raise InputError(f"Both {left}={found[left]} and {left}={right} are given. Keep one.")
+    return found
 
 
 def goal_images(items: list[str] | None) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The demo: plan, collect, train, evaluate and report, on pick-place with five factors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -38,6 +38,15 @@ class DemoSize:
     steps: int | None = None
 
 
+QUICK = DemoSize(values=2, demos=6, episodes=2, steps=4)
+"""The least that runs every stage, as a check of an install."""
+
+MEANINGLESS = (
+    "This quick run only checks the install. Its policies were trained too briefly for any score or advice to mean "
+    "anything. For the real comparison, run `stairwise demo` without --quick."
+)
+
+
 def demo(out: str | Path, *, seed: int = 0, size: DemoSize | None = None, force: bool = False) -> Summary:
     """Compare strategies from nothing, leaving every stage's files and `report.html` in `out`. Resumes if cut short."""
     out, size = Path(out), size or DemoSize()
@@ -50,9 +59,12 @@ def demo(out: str | Path, *, seed: int = 0, size: DemoSize | None = None, force:
             say(f"Collecting {strategy}: {plan.demos} demonstrations in {len(plan.steps)} setup(s).")
             if not is_finished(out / "datasets" / strategy):
                 collect(plan, out / "datasets" / strategy, seed=seed)
-        say(f"Training and evaluating {', '.join(POLICIES)}, each on a core of its own. This takes a few minutes.")
+        wait = "" if size == QUICK else " This takes a few minutes."
+        say(f"Training and evaluating {', '.join(POLICIES)}.{wait}")
         runs = in_processes(partial(_train_and_evaluate, out, space, seed, size), POLICIES)
         summary = summarise(load_results(list(track(runs, "Training and evaluating", len(POLICIES)))))
+        if size == QUICK:
+            summary = replace(summary, remarks=[MEANINGLESS, *summary.remarks])
         write_report(summary, out / REPORT)
     return summary
 
