@@ -6,12 +6,17 @@ import numpy as np
 import pytest
 import torch
 
+from stairwise.data.boxes import UNKNOWN
 from stairwise.errors import InputError
 from stairwise.policy.card import read_card
 from stairwise.policy.checkpoint import load_model, load_policy
 from stairwise.policy.detector import HeatmapDetector
 from stairwise.policy.model import Model
-from stairwise.train import TrainOptions, train
+from stairwise.train import TrainOptions, footage, train
+from stairwise.train.demonstrations import Demonstrations
+from stairwise.train.perception import perceive
+from stairwise.train.presets import PRESETS
+from stairwise.train.signature import signature_of
 from tests import toy
 
 
@@ -41,6 +46,39 @@ def test_a_policy_acts_on_a_target_that_only_its_detector_has_seen(tmp_path, len
     train(reds, tmp_path / "out", TrainOptions(steps=200, detector_from=lender))
     assert read_card(tmp_path / "out").signature.targets == ("red", "green")
     assert toy.error_of(load_policy(tmp_path / "out"), ("green",)) < 0.08
+
+
+@pytest.mark.parametrize(("boxes", "blank"), [(slice(None), 0), (slice(6, 12), UNKNOWN)], ids=["none", "not its own"])
+def test_an_episode_whose_target_neither_labels_nor_detector_find_is_refused(tmp_path, lender, capsys, boxes, blank):
+    data = toy.squares(tmp_path / "data", 6, named=True)
+    names = {key: tuple(name.replace("green", "lime") for name in own) for key, own in data.names.items()}
+
+    def with_boxes_blank_in(*numbers):
+        episodes = []
+        for episode in data.episodes:
+            columns = {key: rows.copy() for key, rows in episode.columns().items()}
+            columns["target"][columns["target"] == "green"] = "lime"
+            if episode.number in numbers:
+                columns["boxes.top"][:, boxes] = blank
+            episodes.append(replace(episode, columns=columns.copy))
+        return replace(data, names=names, episodes=episodes)
+
+    # Even episodes are about red, which the detector finds.
+    options = TrainOptions(steps=1, detector_from=lender)
+    with pytest.raises(InputError, match=r"no boxes for their target: 1, 5\. .* does not know lime"):
+        train(with_boxes_blank_in(0, 1, 5), tmp_path / "out", options)
+    train(with_boxes_blank_in(0), tmp_path / "out", options)
+    assert "must be given its box" in capsys.readouterr().err
+
+
+def test_boxes_and_frozen_features_share_one_decoding(tmp_path, monkeypatch):
+    monkeypatch.setenv("STAIRWISE_CACHE_GB", "0")
+    monkeypatch.setattr(footage, "_SMALLEST_PART", 1)
+    data, preset = toy.squares(tmp_path / "data", 3), PRESETS["transmask"]["small"].seeing(encoder="small")
+    demos, decoded, decode = Demonstrations(data, signature_of([data], preset)), [], footage.CachedFrames
+    monkeypatch.setattr(footage, "CachedFrames", lambda some, *rest: decoded.extend(some) or decode(some, *rest))
+    perceive(Model(demos.signature, preset.architecture), demos)
+    assert [episode.number for episode in decoded] == [0, 1, 2] and {"boxes", "features"} <= set(demos.observed)
 
 
 def test_a_lean_mask_drops_the_image_that_repeats_the_boxes_and_features_are_encoded_once(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stairwise.data.boxes import FIELDS, boxes_by_name, is_seen
+from stairwise.data.boxes import FIELDS, boxes_by_name, is_known, is_seen
 from stairwise.data.dataset import Columns, Dataset, first_text
 from stairwise.data.keys import ACTION, TARGET, TASK, boxes_key
 from stairwise.data.motion import SHORTEST_IDLE, idle_start
@@ -63,6 +63,11 @@ class Demonstrations:
     def roles(self, rows: np.ndarray) -> np.ndarray:
         """(rows, roles): which of the detector's objects plays each role."""
         return self._roles[self._episodes(rows)]
+
+    def role_labels(self) -> tuple[np.ndarray, np.ndarray]:
+        """The dataset's own (rows, cameras, roles, 6) boxes, and whether each was labelled, as seen or as unseen."""
+        boxes = np.take_along_axis(self.labels, self.roles(np.arange(len(self.labels)))[:, None, :, None], 2)
+        return boxes, is_known(boxes) & self.labelled[:, None, None]
 
     def _episodes(self, rows: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.starts, rows, "right") - 1

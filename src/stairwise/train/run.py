@@ -25,6 +25,7 @@ from stairwise.train.corpus import open_corpus, with_targets
 from stairwise.train.demonstrations import Demonstrations
 from stairwise.train.loop import RESUME
 from stairwise.train.options import TrainOptions
+from stairwise.train.perception import require_boxes
 from stairwise.train.recipe import Recipe, choose_recipe
 from stairwise.train.signature import check_fit, continued, signature_of, with_detector_of
 from stairwise.train.stages import run_stages
@@ -56,6 +57,8 @@ def train(
         check_fit(dataset, model.signature, str(own[0].path))
     own, prior = ([with_targets(d, model.signature.targets, options.skip_broken) for d in ds] for ds in (own, prior))
     corpus = [Demonstrations(dataset, model.signature, options.trim_idle, dataset is own[0]) for dataset in own + prior]
+    if options.detector_from:
+        require_boxes(corpus, read_card(options.detector_from).signature.objects, str(options.detector_from))
     # Where and how fast a run goes does not make it another run.
     settings = replace(options, prior=(), compile=None, device=None)
     content = [[demos.actions.sum(dtype=float), demos.starts[-1], demos.labels.sum(dtype=float)] for demos in corpus]
