@@ -31,12 +31,12 @@ class Input(nn.Module):
 
 
 class VectorInput(Input):
-    """Numbers that only need standardising."""
+    """Numbers that need standardising: `size` of them, or else one for each name."""
 
-    def __init__(self, key: str, names: list[str]) -> None:
+    def __init__(self, key: str, names: list[str], size: int | None = None) -> None:
         super().__init__()
         self.key, self.names = key, names
-        self.standardise = Standardise(len(names))
+        self.standardise = Standardise(size or len(names))
 
     def calibrate(self, batch: Batch) -> None:
         self.standardise.fit(self.raw(batch))
@@ -98,20 +98,16 @@ class EdgeInput(VectorInput):
         return batch["boxes"][..., :4].flatten(2)
 
 
-class FrozenInput(Input):
+class FrozenInput(VectorInput):
     """What a frozen encoder made of each camera's image."""
 
     def __init__(self, signature: Signature, features: int, width: int | None) -> None:
-        super().__init__()
-        self.standardise, self.cameras = Standardise(len(signature.cameras) * features), len(signature.cameras)
-        self.narrow = nn.Linear(features, width) if width else nn.Identity()
-        self.names = [f"{short_name(camera)} image" for camera in signature.cameras for _ in range(width or features)]
-
-    def calibrate(self, batch: Batch) -> None:
-        self.standardise.fit(batch["features"])
+        names = [f"{short_name(camera)} image" for camera in signature.cameras for _ in range(width or features)]
+        super().__init__("features", names, len(signature.cameras) * features)
+        self.each, self.narrow = features, nn.Linear(features, width) if width else nn.Identity()
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.narrow(self.standardise(batch["features"]).unflatten(2, (self.cameras, -1))).flatten(2)
+        return self.narrow(super().forward(batch).unflatten(2, (-1, self.each))).flatten(2)
 
 
 class CropInput(Input):

@@ -20,7 +20,6 @@ from stairwise.console import progress, say
 from stairwise.parallel import in_threads
 from stairwise.policy.devices import mixed_precision
 from stairwise.policy.layers import to_tensors
-from stairwise.policy.mask import LeanMask
 from stairwise.train.cluster import Cluster
 from stairwise.train.learner import Learner, Optimisation
 from stairwise.train.sampling import Arrays, Draw, Sample
@@ -153,12 +152,12 @@ def _prepared(model: nn.Module, stage: Stage) -> Callable[[Arrays, Draw], torch.
         # Unasked-for compilation must not stop a run on a machine that has no C compiler or no Triton.
         torch._dynamo.config.suppress_errors = stage.compile is None
         run = torch.compile(run)
-    drops_out = any(isinstance(part, nn.Dropout | LeanMask) for part in model.modules())
+    # `torch.manual_seed` takes a stack trace for each absent accelerator, which a small network's step would feel.
+    seed = torch.default_generator.manual_seed if device.type == "cpu" else torch.manual_seed
     precision = mixed_precision(device)
 
     def forward(arrays: Arrays, draw: Draw) -> torch.Tensor:
-        if drops_out:
-            torch.manual_seed(int(draw.rng.integers(2**62)) + stage.cluster.rank)
+        seed(int(draw.rng.integers(2**62)) + stage.cluster.rank)  # Dropout and the like must resume exactly too.
         with precision:
             return run(to_tensors(arrays, device))
 

@@ -57,10 +57,11 @@ def _prune(network: Network, mask: LeanMask, batch: Batch) -> None:
         mask.kept = kept
         return float(network(batch) + _PRICE * mask.columns().mean())
 
-    best = mask.kept
+    best, lowest = mask.kept, cost(mask.kept)
     while best.sum() > 1:
-        smaller = min((best.index_fill(0, source, 0) for source in best.nonzero()), key=cost)
-        if cost(smaller) > cost(best):
+        smaller = [best.index_fill(0, source, 0) for source in best.nonzero()]
+        costs = [cost(kept) for kept in smaller]
+        if min(costs) > lowest:
             break
-        best = smaller
+        best, lowest = smaller[np.argmin(costs)], min(costs)
     mask.kept = best
