@@ -18,6 +18,7 @@ import numpy as np
 
 from stairwise.analysis import save_results, summarise
 from stairwise.data.sources import open_dataset
+from stairwise.errors import require_extra
 from stairwise.evaluate.gym import GymTask, evaluate_in_gym
 from stairwise.jobs import is_finished
 from stairwise.train import TrainOptions, train
@@ -47,6 +48,7 @@ def columns(episode):
 
 
 def run(store, out, minutes, pixels=False, episodes=200, seed=0):
+    require_extra("pusht", "Push-T", "gym_pusht")
     dataset = open_dataset(store)
     dataset = replace(dataset, fps=10, episodes=[replace(e, columns=partial(columns, e)) for e in dataset.episodes])
     chunks = {"horizon": 16, "execute": 8}
