@@ -32,6 +32,9 @@ def load(tmp_path, raw):
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace(",", ";").replace(".", ",").encode(),
+        f"```csv\n{CLEAN}```".encode(),
+        "".join(f"| {r.replace(',', ' | ')} |\n" for r in CLEAN.replace("\n", "\n---,:--,---\n", 1).split()).encode(),
+        CLEAN.replace("success", "Pass/Fail").replace(",1,", ",WAHR,").replace(",0,", ",FALSCH,").encode(),
         b"Monday's trials,,,\n\n" + CLEAN.replace("\n", ",\n,,,,\n").encode(),
         b"Policy, Success, Seconds, Table\nact, yes, 12.5, wood\nACT, FALSE, , marble \nact, Y, 3 s, Wood",
     ],
@@ -52,10 +55,30 @@ def test_every_sheet_of_a_workbook(tmp_path):
     assert load_results([tmp_path / "t.xlsx"]).trials == EXPECTED
 
 
+def test_merged_cells_count_in_each_row_and_the_name_of_a_workbook_does_not_matter(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["policy", "table", "success"], ["act", "wood", 1], [None, None, 0], [None, "glass", 0]]:
+        book.active.append(row)
+    book.active.merge_cells("A2:A9")
+    book.active.merge_cells("B2:B3")
+    book.save(tmp_path / "t.csv")
+    trials = [(t.policy, t.setup["table"], t.success) for t in load_results([tmp_path / "t.csv"]).trials]
+    assert trials == [("act", "wood", True), ("act", "wood", False), ("act", "glass", False)]
+
+
+def test_blanks_and_columns_without_a_heading_get_a_remark(tmp_path):
+    (tmp_path / "t.csv").write_text("policy,table,success,\nact,wood,1,dim\nact,,0,\n,,,a note at the side")
+    results = load_results([tmp_path / "t.csv"])
+    assert [trial.setup for trial in results.trials] == [{"table": "wood"}, {}]
+    assert "no heading, in column 4" in results.remarks[0] and "table in 1" in results.remarks[1]
+
+
 @pytest.mark.parametrize(
     ("raw", "cause"),
     [
-        (b"", "header"),
+        (b"", "is empty"),
+        (b"Model,Table,Worked?\nact,wood,success\nact,glass,fail", "no column of outcomes"),
+        (b"policy,cup,success\na,x,1\n\npolicy,lamp,success\nb,on,1", "line 4: starts a table with other columns"),
         (b"policy,success\n", "no trials"),
         (b"policy,success\na,1\na,maybe", "line 3: success is 'maybe'"),
         (b"policy,success\na,\n", "line 2: success is ''"),

@@ -33,7 +33,8 @@ def test_values_stay_as_typed_however_the_file_was_saved(tmp_path, raw):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "key: value"),
+        ("", "lists no factors"),
+        ("wood, marble", "key: value"),
         ("task: x", "factors"),
         ("factors:\n  a: [x]\n  a: [y]", "line 3: 'a' is given twice"),
         ("factors:\n  a: [x, X]", "listed twice"),
@@ -57,6 +58,7 @@ def test_values_stay_as_typed_however_the_file_was_saved(tmp_path, raw):
         ("factors: {a: {groups: {g: [x], h: [x]}}}", "listed twice"),
         ("version: 2\nfactors:\n  a: [x]", "Upgrade"),
         pytest.param("[" * 100_000, "nest", id="deep"),
+        pytest.param("".join(f"k{n}: &a{n + 1} [{f'*a{n}, ' * 99}]\n" for n in range(5)), "aliases", id="aliases"),
     ],
 )
 def test_a_bad_file_is_named_with_its_cause(tmp_path, text, cause):

@@ -4,13 +4,13 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from stairwise.data.spreadsheet import Row
+from stairwise.data.spreadsheet import Row, Table
 from stairwise.design.factors import loose
 from stairwise.errors import InputError
 
 _ROLES = {
     "policy": r"(policy|model|checkpoint|method)(_?name)?|policies",
-    "success": r"(success(ful)?|succeeded|result|outcome)_?\??(_?\(.*\))?",
+    "success": r"(success(ful)?|succeeded|result|outcome|(success|pass)_?/_?fail(ure)?)_?\??(_?\(.*\))?",
     "trial": r"trial_?(#|id|no\.?|nr\.?|number)",
     "seconds": r"(time|duration)_?(\(?(s|secs?|seconds)\)?|\[s\])|duration|secs?",
     "notes": r"note|comments?|remarks?",
@@ -20,25 +20,10 @@ _ROLES = {
     "rate": r"(success_?)?(rate|percent(age)?|%)(_?\(?%\)?)?|success_?\(%\)|%_?success|accuracy",
 }
 _STAGE = re.compile(r"stage[_-]?(\d{1,4})([_:(].*)?")
-_YES = (
-    "1",
-    "1.0",
-    "1,0",
-    "1.00",
-    "yes",
-    "y",
-    "true",
-    "t",
-    "success",
-    "succeeded",
-    "s",
-    "pass",
-    "passed",
-    "ok",
-    *"✓✔✅☑",
-)
-_NO = ("0", "0.0", "0,0", "0.00", "no", "n", "false", "f", "failure", "fail", "failed", *"✗✘❌")
-_ANSWERS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
+# A spreadsheet saves its TRUE and FALSE in its own language.
+_YES = "1 1.0 1,0 1.00 yes y true t success succeeded s pass passed ok ✓ ✔ ✅ ☑ wahr vrai verdadero verdadeiro vero"
+_NO = "0 0.0 0,0 0.00 no n false f failure fail failed ✗ ✘ ❌ falsch faux falso"
+_ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 COUNTING = ("trials", "successes", "failures", "rate")
 _FRACTION = re.compile(r"(\d{1,9})_?(?:/|⁄|of|out_of)_?(\d{1,9})(?:_?\(.*%\))?")
 DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?-[a-z]{3}|[a-z]{3}-\d\d?", re.IGNORECASE)
@@ -88,6 +73,16 @@ def is_header(header: Collection[str]) -> bool:
     return len(set(header) - {""}) > 1 and ("success" in columns.roles or columns.counted or bool(columns.stages))
 
 
+def is_trial(table: Table) -> bool:
+    """Whether what was taken for the header is a row such as "act, wood, success", like those below it."""
+    columns = Columns.of(table.header)
+    if columns.roles.keys() != {"success"} or not answer(columns.roles["success"]):
+        return False
+    rows = [{name: loose(cell) for name, cell in row.cells.items()} for row in table.rows[:50]]
+    worded = all(row[columns.roles["success"]].startswith(("succe", "fail")) for row in rows)
+    return worded and any(row[name] == name for row in rows for name in columns.others)
+
+
 def answer(text: str) -> bool | None:
     """Yes, no, or None for anything else."""
     return _ANSWERS[text] if text in _ANSWERS else _ANSWERS.get(loose(text).rstrip("\ufe0f.!"))
@@ -125,4 +120,4 @@ def bad_cell(row: Row, column: str, fix: str) -> InputError:
     text = row.cells[column]
     if DATE.fullmatch(text):
         fix = "A spreadsheet turns 4/5 into a date. Write 4 of 5, or use columns 'successes' and 'trials'"
-    return InputError(f"{row.place}: {column} is {text!r}. {fix}.")
+    return InputError(f"{row.place}: {column} is {text[:80]!r}. {fix}.")

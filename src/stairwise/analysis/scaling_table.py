@@ -8,6 +8,7 @@ from stairwise.analysis.columns import NOTHING, bad_cell, fraction
 from stairwise.analysis.scaling import Law, check_maximum, check_run, fit_law
 from stairwise.data.spreadsheet import Row, read_rows
 from stairwise.design.factors import loose
+from stairwise.design.yaml_files import blaming
 from stairwise.errors import InputError
 
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,2})?)_?(%?)")
@@ -31,10 +32,8 @@ class Table:
             if not (parts := _NUMBER.fullmatch(loose(target))):
                 raise InputError(f"--target is {target!r}. Give a score, or a share of the maximum such as 90%.")
             goal = float(parts[1].replace(",", ".")) * (self.maximum / 100 if parts[2] else 1)
-        try:
+        with blaming(self.path):
             return fit_law(self.x, self.scores, self.maximum, target=goal, seed=seed)
-        except InputError as error:
-            raise InputError(f"{self.path}: {error}") from None
 
 
 def read_table(path: Path, x: str, score: str, maximum: float | None = None) -> Table:

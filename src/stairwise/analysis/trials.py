@@ -1,21 +1,21 @@
 """Trials: a table with one row an attempt, and the details that a report shows beside it."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import StringConstraints
 
-from stairwise.analysis.columns import COUNTING, NOTHING, Columns, answer, is_header, seconds, yes_or_no
+from stairwise.analysis.columns import COUNTING, NOTHING, Columns, answer, is_header, is_trial, seconds, yes_or_no
 from stairwise.analysis.counts import grid_columns, holds_counts, read_counts
 from stairwise.analysis.totals import is_total, sums_up
-from stairwise.data.spreadsheet import Row, SetupSpelling, Spelling, read_rows, write_csv
+from stairwise.data.spreadsheet import Row, SetupSpelling, Spelling, Table, read_tables, write_csv
 from stairwise.design import Setup, Step
 from stairwise.design.factors import loose
-from stairwise.errors import InputError
+from stairwise.errors import InputError, listing
 from stairwise.files import write_text
 from stairwise.stored import Record, read_json
 
@@ -96,80 +96,84 @@ def save_results(results: Results, path: str | Path) -> None:
     write_csv(path, header, rows)
 
 
-def load_results(paths: Iterable[str | Path]) -> Results:
-    """The trials of several tables, of attempts or of counts, with the details that lie beside them."""
+def load_results(paths: Iterable[str | Path], trained_on: Sequence[Step] = ()) -> Results:
+    """The trials of several tables, of attempts or of counts, with the details that lie beside them.
+
+    Args:
+        trained_on: the demonstrations of each policy whose details do not give its own.
+    """
     files = [Path(path) for path in paths]
     if len({file.resolve() for file in files}) < len(files):
         raise InputError("A trials file is given twice, which would count its trials twice. Give each once.")
     details: dict[str, Details] = {}
-    tables = [_rows(file) for file in files]
+    tables = [_tables(file) for file in files]
     for file in filter(Path.is_file, map(details_path, files)):
         for name, own in read_json(_DetailsFile, file).policies.items():
             if details.setdefault(name, own).weights != own.weights:
                 raise InputError(f"{file}: another file has a different policy called {name!r}. Use eval --name.")
-    reader = _Reader(details)
-    for file, rows in zip(files, tables, strict=True):
-        reader.read(file, rows)
+    reader = _Reader(details, trained_on)
+    for file, sheets in zip(files, tables, strict=True):
+        reader.read(file, sheets)
     policies = {trial.policy for trial in reader.trials}
     if not policies:
         raise InputError(f"{files[0]}: has a header but no trials. Add a row for each attempt.")
     if len(policies) > MAX_POLICIES:
         raise InputError(f"The trials name {len(policies):,} policies; a report compares at most {MAX_POLICIES}.")
+    for name in policies if trained_on else ():
+        own = details.get(name, Details())
+        details[name] = own.model_copy(update={"trained_on": own.trained_on or tuple(trained_on)})
     return Results(reader.trials, {name: own for name, own in details.items() if name in policies}, reader.remarks)
 
 
-def _rows(file: Path) -> list[Row]:
-    """The rows under a header that says how trials went or, failing that, under any header if they hold counts."""
-    headers: list[list[str]] = []
-
-    def any_header(header: Collection[str]) -> bool:
-        headers.append(list(header))
-        return len(set(header) - {""}) > 1
-
+def _tables(file: Path) -> list[Table]:
+    """Those whose header says how trials went or, failing that, those with any header if they hold counts."""
     try:
-        return read_rows(file, is_header, "'policy' and 'success', or 'trials' and 'successes'")
+        tables = read_tables(file, is_header, "'policy' and 'success', or 'trials' and 'successes'")
     except InputError as error:
         try:
-            rows = read_rows(file, any_header, "")
+            tables = read_tables(file, lambda header: len(set(header) - {""}) > 1, "")
         except InputError:
             raise error from None
-        if not grid_columns(rows):
+        if not grid_columns([row for table in tables for row in table.rows]):
             raise
-    # A column without a heading is not read, and it may be the one that says which rows are totals.
-    if any(any_header(header) and not header[0] for header in list(headers)):
-        raise InputError(f"{file}: the first column has no heading. Give it one, such as 'condition', or delete it.")
-    return rows
+        # A column without a heading is not read, and it may be the one that says which rows are totals.
+        if any(not any(table.header[:column]) for table in tables for column in table.unheaded):
+            raise InputError(f"{file}: the first column has no heading. Give it one, such as 'condition'.") from None
+    for table in filter(is_trial, tables):
+        raise InputError(f"{table.place}: has no column of outcomes. In a row above the trials, call it 'success'.")
+    return [table for table in tables if table.rows]
 
 
 class _Reader:
     """Turns rows into trials, keeping one spelling of each name."""
 
-    def __init__(self, details: dict[str, Details]) -> None:
+    def __init__(self, details: dict[str, Details], trained_on: Sequence[Step]) -> None:
         self.trials: list[Trial] = []
         self.remarks: list[str] = []
         self._first: dict[tuple[str, str], str] = {}
         policies = Spelling(details)
         self._policy = cache(lambda name: self._unstopped("policy", policies(name))[1])
-        setups = SetupSpelling(step.values for own in details.values() for step in own.trained_on)
+        steps = [step for own in details.values() for step in own.trained_on]
+        setups = SetupSpelling(step.values for step in (*steps, *trained_on))
         self._value = cache(lambda factor, value: self._unstopped(*setups({factor: value}).popitem()))
 
-    def read(self, file: Path, rows: list[Row]) -> None:
-        sheets = {place: list(own) for place, own in groupby(rows, lambda row: row.place.rpartition(", line ")[0])}
-        layouts = {place: Columns.of(own[0].cells) for place, own in sheets.items()}
-        counted = {place for place, own in sheets.items() if holds_counts(own, layouts[place])}
-        for place, own in sheets.items():
-            if place in counted and len(counted) < len(sheets):
+    def read(self, file: Path, tables: list[Table]) -> None:
+        layouts = [Columns.of(table.header) for table in tables]
+        counted = [holds_counts(table.rows, columns) for table, columns in zip(tables, layouts, strict=True)]
+        for table, columns, counts in zip(tables, layouts, counted, strict=True):
+            place = table.place
+            if counts and not all(counted):
                 self.remarks.append(f"{place}: left out, as its counts may sum up the trials of the other sheets.")
                 continue
             # A workbook without a column of policies often has a sheet for each.
-            name, before = place.removeprefix(f"{file}, sheet ") if len(sheets) > 1 else file.stem, len(self.trials)
-            self.trials += (self._counted if place in counted else self._listed)(own, layouts[place], name)
-            if "policy" not in layouts[place].roles and {t.policy for t in self.trials[before:]} == {
-                self._policy(name)
-            }:
-                self.remarks.append(f"{place}: has no column 'policy', so its trials count as one, called {name}.")
+            name = table.sheet if len(tables) > 1 else file.stem
+            trials = list((self._counted if counts else self._listed)(table.rows, columns, name))
+            self.trials += trials
             if len(self.trials) > MAX_TRIALS:
                 raise _too_many(place)
+            if "policy" not in columns.roles and {trial.policy for trial in trials} == {self._policy(name)}:
+                self.remarks.append(f"{place}: has no column 'policy', so its trials count as one, called {name}.")
+            self.remarks += _gaps(table, trials)
 
     def _listed(self, rows: Sequence[Row], columns: Columns, name: str) -> Iterator[Trial]:
         roles = columns.roles
@@ -216,6 +220,16 @@ class _Reader:
         if not policy:
             raise InputError(f"{place}: names no policy. Fill it in, or delete the row.")
         return self._policy(policy)
+
+
+def _gaps(table: Table, trials: list[Trial]) -> Iterator[str]:
+    """Remarks on blanks, which people often leave for "as above"."""
+    if table.unheaded:
+        numbers = listing(column + 1 for column in sorted(table.unheaded))
+        yield f"{table.place}: left out what has no heading, in column {numbers}."
+    given = Counter(factor for trial in trials for factor in trial.setup)
+    if blanks := [f"{factor} in {len(trials) - count:,}" for factor, count in given.items() if count < len(trials)]:
+        yield f"{table.place}: some trials leave a factor blank, and count for none of its values: {listing(blanks)}."
 
 
 def _too_many(place: str) -> InputError:

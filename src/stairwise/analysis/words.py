@@ -66,7 +66,8 @@ def findings(summary: "Summary") -> Findings:
 
 def planned(a: float, b: float) -> tuple[int, str]:
     """Trials of each policy to tell two expected success rates apart, and a sentence that says so."""
-    if not (0 <= a <= 1 and 0 <= b <= 1 and abs(a - b) >= 1e-4):
+    # Rates that are both under 1% were meant as shares.
+    if not (0 <= a <= 1 and 0 <= b <= 1 and abs(a - b) >= 1e-4 and max(a, b) > 0.01):
         raise InputError("--expect takes two different success rates in percent, such as --expect 60 80.")
     needed = trials_to_compare(a, b)
     return needed, (

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from stairwise.cli.common import Force, Json, Seed, finish
+from stairwise.cli.plan import plan_json, plan_lines
 from stairwise.cli.report import bullets
 from stairwise.errors import InputError
 
@@ -53,14 +54,8 @@ def command(
         demo_minutes=demo_minutes,
         seed=seed,
     )
-    plan, checklist = advice.plan, advice.plan.checklist()
-    time = "" if plan.minutes is None else f", and {plan.minutes:g} minutes for those that state a time"
-    lines = [*bullets(advice.sections())[1:], "", "The plan:"]
-    lines += [f"{number:4}. {line}" for number, line in enumerate(checklist, 1)]
-    lines += [
-        "",
-        f"{plan.demos:,} demonstrations in {len(checklist):,} setup(s), with {plan.changes:,} changes{time}.",
-    ]
+    plan = advice.plan
+    lines = [*bullets(advice.sections())[1:], "", "The plan:", *plan_lines(plan)]
     if out:
         save_plan(plan, out)
         lines.append(f"Wrote {out}. Next: stairwise station --plan {out}")
@@ -71,11 +66,8 @@ def command(
         lines.append(f"No further trials are needed, so {schedule} was not written.")
     elif advice.further:
         lines.append(f"--schedule FILE would write the {len(advice.further):,} further trials for the station.")
-    result = {
+    result = plan_json(plan) | {
         "setups": [{"values": step.values, "demos": step.demos, "reason": step.reason} for step in plan.steps],
-        "changes": plan.changes,
-        "nominal_changes": plan.nominal_changes,
-        "minutes": plan.minutes,
         "reasons": [asdict(reason) for reason in advice.reasons],
         "further_trials": [{"values": setup} for setup in advice.further],
     }

@@ -37,8 +37,14 @@ def command(
     """Say which scenes to record, in what order."""
     from stairwise.data.demonstrated import demonstrated
     from stairwise.design import Coverage, load_factors, make_plan, save_plan
+    from stairwise.design.plan import plural
     from stairwise.files import refuse_overwrite, write_text
 
+    if out:
+        if out.suffix.lower() == ".svg":
+            raise InputError(f"{out}: is the name that the picture would get. End the plan's name in .yaml.")
+        refuse_overwrite(out, force=force)
+        refuse_overwrite(picture := out.with_suffix(".svg"), force=force)
     space, held = load_factors(factors), demonstrated(have)[1] if have else Coverage(())
     if have and not held.steps:
         raise InputError(f"{have}: has no setups. Give --have a tagged dataset or a plan.")
@@ -54,12 +60,9 @@ def command(
         demo_minutes=demo_minutes,
         have=held,
     )
-    coverage, checklist = Coverage([*held.within(space).steps, *plan.steps], space), plan.checklist()
-    effort = f"{plan.demos:,} demonstrations in {len(checklist):,} setup(s), with {plan.changes:,} changes"
-    stated = "" if plan.minutes is None else f", and {plan.minutes:g} minutes for those that state a time"
+    coverage = Coverage([*held.within(space).steps, *plan.steps], space)
     total = (plan.minutes or 0) + plan.demos * demo_minutes if demo_minutes else None
-    lines = [f"{number:4}. {line}" for number, line in enumerate(checklist, 1)]
-    lines += ["", f"{effort} ({plan.nominal_changes:,} nominal){stated}.", *_time_notes(plan, demos, minutes, total)]
+    lines = [*plan_lines(plan), *_notes(plan, demos, minutes, total)]
     shown, possible = coverage.pairs_shown()
     if possible:
         lines.append(f"{shown:,} of {possible:,} pairs of values appear together{f', with {have}' if have else ''}.")
@@ -68,27 +71,31 @@ def command(
     if out:
         from stairwise.report.grids import coverage_picture
 
-        if out.suffix.lower() == ".svg":
-            raise InputError(f"{out}: is the name that the picture would get. End the plan's name in .yaml.")
-        refuse_overwrite(out, force=force)
-        picture = out.with_suffix(".svg")
-        refuse_overwrite(picture, force=force)
         save_plan(plan, out)
-        write_text(picture, coverage_picture(coverage, f"{plan.strategy}{', added' if have else ''}: {effort}"))
+        title = f"{plural(plan.demos, 'demonstration')}, {plural(plan.changes, 'change')}"
+        write_text(picture, coverage_picture(coverage, f"{plan.strategy}{', added' if have else ''}: {title}"))
         lines.append(f"Wrote {out}, and its coverage to {picture}.")
-    result = {
-        "setups": [{"values": step.values, "demos": step.demos} for step in plan.steps],
-        "changes": plan.changes,
-        "nominal_changes": plan.nominal_changes,
-        "minutes": plan.minutes,
-        "total_minutes": total,
-        "pairs": {"shown": shown, "possible": possible},
-    }
-    finish(lines, result, as_json)
+    finish(lines, plan_json(plan) | {"total_minutes": total, "pairs": {"shown": shown, "possible": possible}}, as_json)
 
 
-def _time_notes(plan: "Plan", demos: int | None, minutes: float | None, total: float | None) -> list[str]:
+def plan_lines(plan: "Plan") -> list[str]:
+    """The numbered checklist, and what it adds up to."""
+    from stairwise.design.plan import plural
+
+    lines = [f"{number:4}. {line}" for number, line in enumerate(plan.checklist(), 1)]
+    size = f"{plural(plan.demos, 'demonstration')} in {plural(len(lines), 'setup')}"
+    return [*lines, "", f"{size}, with {plan.changes_in_words()}."]
+
+
+def plan_json(plan: "Plan") -> dict[str, object]:
+    setups = [{"values": s.values, "demos": s.demos} for s in plan.steps]
+    return {"setups": setups, "changes": plan.changes, "nominal_changes": plan.nominal_changes, "minutes": plan.minutes}
+
+
+def _notes(plan: "Plan", demos: int | None, minutes: float | None, total: float | None) -> list[str]:
     notes = [] if total is None else [f"{total:g} minutes in all."]
+    if plan.nominal_changes != plan.changes:
+        notes.append(f"The nominal count of changes, which --changes limits, is {plan.nominal_changes:,}.")
     if free := [factor.name for factor in plan.space.factors if factor.free]:
         notes.append(f"The nominal count leaves out the changes of {listing(free)}, which take no time.")
     if demos and plan.demos < demos:

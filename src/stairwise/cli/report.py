@@ -20,6 +20,9 @@ app = typer.Typer()
 def command(
     trials: Annotated[list[Path] | None, typer.Argument(help="Trials or counts: CSV or a workbook.")] = None,
     out: Annotated[Path | None, typer.Option(help="HTML page to write.")] = None,
+    dataset: Annotated[
+        str | None, typer.Option(help="What the policies were trained on: a tagged dataset, or the plan followed.")
+    ] = None,
     time_weight: Annotated[float | None, typer.Option(help="Speed's share of the score. Default: 0.2.")] = None,
     fastest: Annotated[float | None, typer.Option(help="Seconds that earn all of it. Default: the best.")] = None,
     slowest: Annotated[float | None, typer.Option(help="Seconds that earn none. Default: the worst success.")] = None,
@@ -33,6 +36,7 @@ def command(
     """Show what trials say: success, comparisons and weak spots."""
     from stairwise.analysis import Scoring, load_results, summarise
     from stairwise.analysis.words import planned
+    from stairwise.data.demonstrated import demonstrated
     from stairwise.files import refuse_overwrite
 
     if expect and not (trials or out):
@@ -40,11 +44,15 @@ def command(
         return finish([words], {"trials_needed": needed}, as_json)
     if expect or not trials:
         raise InputError("Give one or more trials files, or --expect alone to plan how many trials to run.")
-    summary = summarise(load_results(trials), Scoring(time_weight, fastest, slowest))
+    if out:
+        refuse_overwrite(out, force=force)
+    trained_on = demonstrated(dataset)[1].steps if dataset else ()
+    if dataset and not trained_on:
+        raise InputError(f"{dataset}: has no setups. Give --dataset a tagged dataset or a plan.")
+    summary = summarise(load_results(trials, trained_on), Scoring(time_weight, fastest, slowest))
     if out:
         from stairwise.report.trials_page import write_report
 
-        refuse_overwrite(out, force=force)
         write_report(summary, out)
     show_summary(summary, as_json, out)
 

@@ -26,6 +26,8 @@ def command(
     from stairwise.analysis.scaling_table import read_table
     from stairwise.files import refuse_overwrite
 
+    if out:
+        refuse_overwrite(out, force=force)
     runs = read_table(file, x, score, maximum)
     law = runs.fit(target, seed)
     rows = [
@@ -41,7 +43,6 @@ def command(
     if out:
         from stairwise.report.scaling_plot import write_scaling_picture
 
-        refuse_overwrite(out, force=force)
         write_scaling_picture(law, x, out)
         lines.append(f"Wrote {out}.")
     finish(lines, law.as_json(x) | {"skipped": runs.skipped}, as_json)

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from stairwise.cli.common import Force, Json, Seed, finish, names
+from stairwise.errors import listing
 
 app = typer.Typer()
 
@@ -28,6 +29,7 @@ def command(
     """Say which scenes to test policies in, in what order."""
     from stairwise.data.demonstrated import demonstrated
     from stairwise.design import load_factors
+    from stairwise.design.plan import plural
     from stairwise.design.schedule import make_schedule, save_schedule
     from stairwise.files import refuse_overwrite
 
@@ -45,12 +47,10 @@ def command(
         seconds=seconds,
         seed=seed,
     )
-    effort = schedule.effort
-    minutes = "" if effort.minutes is None else f", and {effort.minutes:g} minutes for those that state a time"
-    lines = [
-        f"{len(schedule.starts):,} start(s) for each of {len(policy)} policies: {schedule.attempts:,} attempts, "
-        f"with {effort.changes:,} changes of scene{minutes}."
-    ]
+    effort, setups = schedule.effort, {tuple(start.values.values()) for start in schedule.starts}
+    size = f"{plural(len(schedule.starts), 'start')} in {plural(len(setups), 'setup')}"
+    work = f"{plural(schedule.attempts, 'attempt')}, with {effort.changes_in_words()}"
+    lines = [f"{size}, for {listing(map(repr, schedule.policies))}: {work}."]
     if out:
         save_schedule(schedule, out)
         lines.append(f"Wrote {out}. Next: stairwise station --schedule {out} --trials trials.csv")

@@ -63,6 +63,11 @@ class Plan:
         """Time spent changing the factors that state their minutes, or None if none does."""
         return None if all(f.minutes is None for f in self.space.factors) else minutes(self._changed())
 
+    def changes_in_words(self) -> str:
+        """With their minutes, if any are stated."""
+        time = "" if self.minutes is None else f" ({self.minutes:g} minutes for those that state a time)"
+        return plural(self.changes, "change") + time
+
     def episode_setups(self) -> list[Setup]:
         """The setup of each demonstration, in recording order."""
         return [step.values for step in self.steps for _ in range(step.demos)]
@@ -116,6 +121,10 @@ def nominal_changes(space: FactorSpace, strategy: str, moves: Sequence[Sequence[
 
 def minutes(moves: Sequence[Sequence[Factor]]) -> float:
     return sum(factor.minutes or 0 for moved in moves for factor in moved)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _in_turn(values: list[str]) -> str:

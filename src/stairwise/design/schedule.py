@@ -12,9 +12,8 @@ from pydantic import Field
 from stairwise.design.coverage import Coverage
 from stairwise.design.factors import Factor, FactorSpace, Setup, check_names
 from stairwise.design.plan import Plan, Step
-from stairwise.design.yaml_files import MAX_MEGABYTES, FactorsFile, Name, dump_yaml, factors_text, read_record
+from stairwise.design.yaml_files import FactorsFile, Name, blaming, dump_yaml, factors_text, read_design, write_yaml
 from stairwise.errors import InputError, choose, listing
-from stairwise.files import write_text
 from stairwise.stored import Record
 
 MAX_STARTS = 2000
@@ -97,7 +96,7 @@ KINDS: dict[str, Callable[[FactorSpace, Coverage, int], Iterator[Setup]]] = {
     "held-out": held_out,
 }
 _NOTHING = {
-    "pairs": "The demonstrations show every pair of their values. Try --kind random.",
+    "pairs": "The demonstrations lack no pair of their values. Try --kind held-out or random, with --factors FILE.",
     "held-out": "The demonstrations show every value. List the new ones in a factors file, and give it as --factors.",
 }
 
@@ -166,15 +165,12 @@ def _shown_values(factor: Factor, shown: Coverage) -> list[str]:
 def _base(space: FactorSpace, shown: Coverage) -> Setup:
     """Each factor's first value that was shown."""
     if unknown := [factor for factor in space.factors if not _shown_values(factor, shown)]:
+        tags = listing(f"{factor}={value}" for factor, counts in shown.values.items() for value in counts)
         raise InputError(
-            f"The demonstrations show none of the values of {unknown[0].name}. Check its spelling against: "
-            f"{listing(_shown_pairs(shown))}."
+            f"The demonstrations show none of the values of {unknown[0].name}, only {tags}. Check the spelling, "
+            "add it with `stairwise tag`, or use --kind random."
         )
     return {factor.name: _shown_values(factor, shown)[0] for factor in space.factors}
-
-
-def _shown_pairs(shown: Coverage) -> Iterable[str]:
-    return (f"{factor}={value}" for factor, counts in shown.values.items() for value in counts)
 
 
 class _StartEntry(Record):
@@ -190,12 +186,10 @@ class _ScheduleFile(FactorsFile):
 
 
 def load_schedule(path: str | Path) -> Schedule:
-    content = read_record(_ScheduleFile, Path(path))
+    content = read_design(_ScheduleFile, path)
     starts = tuple(Start(start.values, tuple(start.order)) for start in content.starts)
-    try:
+    with blaming(path):
         return Schedule(content.space(), tuple(content.policies), starts, tuple(content.stages), content.seconds)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def save_schedule(schedule: Schedule, path: str | Path) -> None:
@@ -204,7 +198,4 @@ def save_schedule(schedule: Schedule, path: str | Path) -> None:
         content["seconds"] = schedule.seconds
     content["starts"] = [{"values": dict(start.values), "order": list(start.order)} for start in schedule.starts]
     warning = "# Whoever judges the trials should not read the starts below: they say which policy acts when.\n"
-    text = warning + factors_text(schedule.space) + dump_yaml(content)
-    if len(text.encode()) > MAX_MEGABYTES * 2**20:
-        raise InputError(f"{path}: the schedule would be over the limit of {MAX_MEGABYTES} MB. Lower --starts.")
-    write_text(Path(path), text)
+    write_yaml(path, warning + factors_text(schedule.space) + dump_yaml(content), "Lower --starts")

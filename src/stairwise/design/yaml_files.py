@@ -4,6 +4,7 @@ import codecs
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice, product
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -19,6 +20,8 @@ from stairwise.stored import M, Record, validate
 
 MAX_MEGABYTES = 8
 MAX_DEPTH = 10
+MAX_ITEMS = 4_000_000
+"""Keys, values and brackets, with each alias written out."""
 
 _NO_BREAK = "\N{NO-BREAK SPACE}"
 _FENCE = re.compile(r"^```\w*[ \t]*(?=\r?$)", re.MULTILINE)
@@ -53,7 +56,7 @@ factors:
 
 def lower_keys(content: object) -> dict[str, object]:
     if not isinstance(content, dict):
-        raise ValueError("expected 'key: value' lines. `stairwise factors` prints an example")
+        raise ValueError("expected 'key: value' lines")
     lowered = {key.lower(): value for key, value in content.items()}
     if len(lowered) < len(content):
         raise ValueError("a key is given twice, in different letter case. Keep one")
@@ -127,25 +130,42 @@ class _PlanFile(FactorsFile):
 
 def load_factors(path: str | Path) -> FactorSpace:
     """The factors in a factors file, or in a plan."""
-    content = read_record(_PlanFile, Path(path))
-    try:
+    content = read_design(_PlanFile, path)
+    with blaming(path):
         return content.space()
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def has_setups(path: str | Path) -> bool:
     """Whether a file is a plan, and not only factors."""
-    return bool(read_record(_PlanFile, Path(path)).setups)
+    return bool(read_design(_PlanFile, path).setups)
 
 
 def load_plan(path: str | Path) -> Plan:
-    content = read_record(_PlanFile, Path(path))
-    if not content.setups:
-        raise InputError(f"{path}: has no setups. Make a plan from it with `stairwise plan {path} ...`.")
-    try:
+    content = read_design(_PlanFile, path)
+    with blaming(path):
+        if not content.setups:
+            raise InputError(f"has no setups. Make a plan from it with `stairwise plan {path} ...`.")
         steps = tuple(Step(s.values, s.demos, s.reason) for s in content.setups)
         return Plan(content.space(), content.strategy, steps, content.start)
+
+
+def read_design(schema: type[M], path: str | Path) -> M:
+    """A factors file, a plan or a schedule. One that is of the wrong kind is called so."""
+    content = _top_level(Path(path))
+    if "starts" in schema.model_fields and not content.keys() & {"starts", "policies"}:
+        raise InputError(f"{path}: is not a schedule. Make one with `stairwise schedule`.")
+    if "starts" not in schema.model_fields and "starts" in content:
+        raise InputError(f"{path}: is a schedule of trials. Give a factors file or a plan.")
+    if not content.get("factors"):
+        raise InputError(f"{path}: lists no factors. `stairwise factors` prints an example.")
+    return validate(schema, content, Path(path))
+
+
+@contextmanager
+def blaming(path: str | Path) -> Iterator[None]:
+    """Put a file's name before any error in what was read from it."""
+    try:
+        yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -180,9 +200,13 @@ def save_plan(plan: Plan, path: str | Path) -> None:
         {"values": dict(s.values), "demos": s.demos} | ({"reason": s.reason} if s.reason else {}) for s in plan.steps
     ]
     content = {"strategy": plan.strategy, **({"start": dict(plan.start)} if plan.start else {}), "setups": setups}
-    text = f"{checklist}\n{factors_text(plan.space)}{dump_yaml(content)}"
+    write_yaml(path, f"{checklist}\n{factors_text(plan.space)}{dump_yaml(content)}", "Lower --changes")
+
+
+def write_yaml(path: str | Path, text: str, fix: str) -> None:
+    """Refuses what could not be read again."""
     if len(text.encode()) > MAX_MEGABYTES * 2**20:
-        raise InputError(f"{path}: the plan would be over the limit of {MAX_MEGABYTES} MB. Lower --changes.")
+        raise InputError(f"{path}: would be over the limit of {MAX_MEGABYTES} MB. {fix}.")
     write_text(Path(path), text)
 
 
@@ -200,32 +224,48 @@ class _AsTyped(yaml.CBaseLoader):
 
 
 def read_record(schema: type[M], path: Path) -> M:
+    return validate(schema, _top_level(path), path)
+
+
+def _top_level(path: Path) -> dict[str, object]:
     content = read_yaml(path)
     try:
-        content = lower_keys(content)
+        return lower_keys(content)
     except ValueError as error:
         raise InputError(f"{path}: {error}.") from None
-    return validate(schema, content, path)
 
 
 def read_yaml(path: Path) -> object:
-    """The maps and lists in a file, with every value as text."""
+    """The maps and lists in a file, with every value as text. An empty file is an empty map."""
     raw = read_bytes(path, MAX_MEGABYTES)
     try:
         text = _unpasted(raw)
-        # The C loader recurses without a limit, so measure the depth first.
-        depth = 0
-        for event in yaml.parse(text, _AsTyped):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH:
-                raise ValueError(f"is nested more than {MAX_DEPTH} levels deep. Check the path")
-        return yaml.load(text, _AsTyped)
+        _check_size(text)
+        return yaml.load(text, _AsTyped) or {}
     except yaml.MarkedYAMLError as error:
         raise InputError(f"{path}: {_fault(error, text)}") from None
     except (yaml.YAMLError, UnicodeDecodeError):
         raise InputError(f"{path}: is not UTF-8 text. Save it as plain text in UTF-8.") from None
     except ValueError as error:
         raise InputError(f"{path}: {error}.") from None
+
+
+def _check_size(text: str) -> None:
+    """The C loader recurses without a limit, and aliases of aliases multiply, so measure first."""
+    items = 0
+    anchored: dict[object, int] = {}
+    opened: list[tuple[object, int]] = []
+    for event in yaml.parse(text, _AsTyped):
+        items += anchored.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, items))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, first = opened.pop()
+            anchored[anchor] = items - first
+        if len(opened) > MAX_DEPTH:
+            raise ValueError(f"is nested more than {MAX_DEPTH} levels deep. Check the path")
+        if items > MAX_ITEMS:
+            raise ValueError(f"holds over {MAX_ITEMS:,} items, with its aliases written out. Remove some")
 
 
 def _unpasted(raw: bytes) -> str:
