@@ -8,6 +8,7 @@ import numpy as np
 
 FPS = 10
 JOINTS = ("waist", "shoulder", "elbow", "forearm_roll", "wrist_angle", "wrist_rotate")
+ACTUATORS = len(JOINTS) + 2
 MAX_OPENING = 0.074
 
 _SHOULDER_HEIGHT = 0.11
@@ -55,7 +56,7 @@ class World:
         self.model = model
         self.data = mujoco.MjData(model)
         pose = [*joints_for(tool, yaw), MAX_OPENING / 2, MAX_OPENING / 2]
-        self.data.qpos[:8] = self.data.ctrl[:] = self.data.act[:] = pose
+        self.data.qpos[:ACTUATORS] = self.data.ctrl[:] = self.data.act[:] = pose
         self._substeps = round(1 / FPS / model.opt.timestep)
         self._fingers = [model.geom("left finger").id, model.geom("right finger").id]
         self.tool: np.ndarray = self.data.site("tool").xpos

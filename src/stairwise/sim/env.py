@@ -16,7 +16,7 @@ from stairwise.errors import InputError, choose
 from stairwise.sim.arm import FPS, World
 from stairwise.sim.render import Renderer
 from stairwise.sim.rooms import furnished
-from stairwise.sim.scene import CAMERAS, build_model
+from stairwise.sim.scene import CAMERAS, build_scene, compile_scene
 from stairwise.sim.tasks import TASKS
 
 MAX_SIZE = 4096
@@ -72,11 +72,12 @@ class TabletopEnv(gymnasium.Env[Observation, np.ndarray]):
         self.task = self.task_type.variant(setup, target)(setup, self.np_random, target)
         self.setup: Setup = furnished(setup)
         start = self.task.home + self.np_random.uniform(-self.task.home_spread, self.task.home_spread, 3)
-        self.world = World(build_model(self.task, self.setup, self.np_random), start, self.task.yaw)
+        self._spec = build_scene(self.task, self.setup, self.np_random)
+        self.world = World(compile_scene(self._spec, self.task), start, self.task.yaw)
         self.steps = 0
         self.stages = tuple(False for _ in self.task.stages(self.world))
         if self._renderer:
-            self._renderer.paint(self.setup)
+            self._renderer.prepare(self._spec, self.world.model, self.setup)
         return self.observe(), self._info()
 
     def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
@@ -95,7 +96,7 @@ class TabletopEnv(gymnasium.Env[Observation, np.ndarray]):
         return self.stages[-1], self.steps >= self.task.max_steps and not self.stages[-1]
 
     def note_stages(self) -> None:
-        self.stages = tuple(a or b for a, b in zip(self.stages, self.task.stages(self.world), strict=True))
+        self.stages = tuple(bool(a or b) for a, b in zip(self.stages, self.task.stages(self.world), strict=True))
 
     def observe(self) -> Observation:
         observation = {STATE: self.control.state(self.world)}
@@ -129,7 +130,7 @@ class TabletopEnv(gymnasium.Env[Observation, np.ndarray]):
         if self.render_mode is None:
             return None
         self._viewer = self._viewer or Renderer(*self._render_size, polished=True)
-        self._viewer.paint(self.setup)
+        self._viewer.prepare(self._spec, self.world.model, self.setup)
         return self._viewer.image(self.world, "viewer")
 
     def close(self) -> None:

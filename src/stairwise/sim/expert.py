@@ -33,7 +33,7 @@ class Expert:
     def action(self, push: np.ndarray | float = 0.0) -> np.ndarray:
         """The action for the present state, with `push` added to its end-effector move."""
         env = self._env
-        return env.control.action_for(env.world, env.task.expert(env.world) + push, env.task.yaw)
+        return env.control.action_for(env.world, np.add(env.task.expert(env.world), push), env.task.yaw)
 
     def pushed_action(self, rng: Generator) -> np.ndarray:
         """The action with a random push on all but the gripper."""
@@ -77,5 +77,7 @@ def _solvable(expert: Expert, name: str, factor: SimFactor, values: int, rng: Ge
             drawn.append(value)
             misses = 0
         elif (misses := misses + 1) > _PATIENCE:
+            if not drawn:
+                raise InputError(f"The task's expert solved no value of {name}. Check its `expert` and its `stages`.")
             raise InputError(f"Found only {len(drawn)} solvable values of {name}. Ask for no more than that.")
     return drawn

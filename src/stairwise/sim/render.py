@@ -7,7 +7,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -19,7 +19,7 @@ from stairwise.design import Setup
 from stairwise.errors import InputError
 from stairwise.sim.arm import World
 from stairwise.sim.factors import parameters
-from stairwise.sim.scene import empty_scene
+from stairwise.sim.scene import MAX_GEOMS, empty_scene
 from stairwise.sim.textures import texture
 
 _TEXTURE_SIZES = {"table": 512, "object": 32}
@@ -52,7 +52,7 @@ def _gl_context(thread: threading.Thread | None = None) -> Any:
 
 
 class Renderer:
-    """Draws episode after episode. Only textures are uploaded anew, and only when they change.
+    """Draws episode after episode. Textures are uploaded anew only when they change.
 
     Args:
         polished: add shadows, smooth edges and rounder shapes, for pictures that people look at.
@@ -60,13 +60,11 @@ class Renderer:
 
     def __init__(self, height: int, width: int, polished: bool = False) -> None:
         self._gl = _gl_context(threading.current_thread())
-        self._gl.make_current()
-        self._paints = _resources(height, width, polished)
-        self._context = mujoco.MjrContext(self._paints, mujoco.mjtFontScale.mjFONTSCALE_50)
-        # Its buffers must be freed with our OpenGL context current, not whichever one is when it is collected.
-        self.close = weakref.finalize(self, _free, self._gl, self._context)
-        self.close.atexit = False
-        self._scene = mujoco.MjvScene(self._paints, maxgeom=200)
+        self._resources = partial(_resources, height=height, width=width, polished=polished)
+        self._upload(empty_scene())
+        self._usual_assets = _assets(self._paints)
+        self._episode: mujoco.MjModel | None = None
+        self._scene = mujoco.MjvScene(self._paints, maxgeom=MAX_GEOMS)
         self._scene.flags[:] = 0
         self._scene.flags[mujoco.mjtRndFlag.mjRND_CULL_FACE] = 1
         self._scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = polished
@@ -74,10 +72,15 @@ class Renderer:
         self._camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
         self._viewport = mujoco.MjrRect(0, 0, width, height)
         self._pixels = np.empty((height, width, 3), np.uint8)
-        self._painted: dict[str, tuple[str, ...]] = {}
 
-    def paint(self, setup: Setup) -> None:
-        """Put on the setup's textures."""
+    def prepare(self, spec: mujoco.MjSpec, model: mujoco.MjModel, setup: Setup) -> None:
+        """Get ready for an episode: upload any meshes and materials of its own, and put on the setup's textures."""
+        if model is self._episode:
+            return
+        self._episode, self._owners = model, np.empty(0, int)
+        if _assets(model) != self._usual_assets:
+            self.close()
+            self._upload(spec.copy())
         self._gl.make_current()
         for surface, size in _TEXTURE_SIZES.items():
             kind, number = name = parameters(setup, f"{surface}_texture")
@@ -96,15 +99,23 @@ class Renderer:
         """(bodies, height, width) bool: where each body is visible. The gripper includes its fingers."""
         self._look(world, camera)
         self._scene.flags[_SHAPE_FLAGS] = 1
-        # A pixel's red is one more than its geom's place in the scene, which draws every geom in order.
-        geoms = self._draw()[..., 0]
+        # A pixel's red is one more than its shape's place in the scene, and 0 in the background.
+        shapes = self._draw()[..., 0]
         self._scene.flags[_SHAPE_FLAGS] = 0
-        model = world.model
-        owner = model.geom_bodyid.copy()
-        owner[[model.geom(f"{side} finger").id for side in ("left", "right")]] = model.body("gripper").id
-        # The background counts as the world's, and a body that this episode lacks has the id -1.
-        ids = [mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, name) for name in bodies]
-        return np.append(0, owner)[geoms] == np.array(ids)[:, None, None]
+        if len(self._owners) != self._scene.ngeom + 1:
+            self._owners = _owners(self._scene, world.model)
+        # A body that this episode lacks has the id -1.
+        ids = [mujoco.mj_name2id(world.model, mujoco.mjtObj.mjOBJ_BODY, name) for name in bodies]
+        return self._owners[shapes] == np.array(ids)[:, None, None]
+
+    def _upload(self, spec: mujoco.MjSpec) -> None:
+        self._gl.make_current()
+        self._paints = self._resources(spec)
+        self._painted: dict[str, tuple[str, ...]] = {}
+        self._context = mujoco.MjrContext(self._paints, mujoco.mjtFontScale.mjFONTSCALE_50)
+        # Its buffers must be freed with our OpenGL context current, not whichever one is when it is collected.
+        self.close = weakref.finalize(self, _free, self._gl, self._context)
+        self.close.atexit = False
 
     def _look(self, world: World, camera: str) -> None:
         self._gl.make_current()
@@ -125,9 +136,21 @@ def _free(gl: Any, context: mujoco.MjrContext) -> None:
     context.free()
 
 
-def _resources(height: int, width: int, polished: bool) -> mujoco.MjModel:
-    """The empty scene with full-size textures: all that OpenGL needs to hold for any episode."""
-    spec = empty_scene()
+def _owners(scene: mujoco.MjvScene, model: mujoco.MjModel) -> np.ndarray:
+    """The body of the background, then of each shape. MuJoCo leaves hidden geoms out of a scene, and puts sites in."""
+    bodies, geom = model.geom_bodyid.copy(), int(mujoco.mjtObj.mjOBJ_GEOM)
+    bodies[[model.geom(f"{side} finger").id for side in ("left", "right")]] = model.body("gripper").id
+    return np.array([0, *(bodies[own.objid] if own.objtype == geom else 0 for own in scene.geoms[: scene.ngeom])])
+
+
+def _assets(model: mujoco.MjModel) -> tuple[int, ...]:
+    """Counts of the things that OpenGL must be given before it can draw them."""
+    planes = (model.geom_type == int(mujoco.mjtGeom.mjGEOM_PLANE)).sum()
+    return model.nmesh, model.nhfield, model.ntex, model.nmat, planes
+
+
+def _resources(spec: mujoco.MjSpec, height: int, width: int, polished: bool) -> mujoco.MjModel:
+    """The scene with full-size textures. The empty one is all that OpenGL needs to hold for our own tasks."""
     for surface, size in _TEXTURE_SIZES.items():
         spec.texture(surface).width = spec.texture(surface).height = size
     spec.visual.global_.offheight, spec.visual.global_.offwidth = height, width

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from stairwise.design import Setup
+from stairwise.errors import InputError, gist, listing
+from stairwise.sim.arm import ACTUATORS
 from stairwise.sim.factors import FACTORS, parameters
 from stairwise.sim.props import add_distractor
 from stairwise.sim.rooms import decorate
@@ -15,6 +17,8 @@ from stairwise.sim.tasks import Task
 FIXED_CAMERAS = {"front": (0.86, -0.12, 0.5), "side": (0.4, 0.56, 0.56)}
 CAMERAS = (*FIXED_CAMERAS, "wrist", "hand")
 DISTRACTORS = tuple(f"distractor {number}" for number in range(1, 5))
+MAX_GEOMS = 255
+"""Masks tell them apart by one byte."""
 
 _LOOK_AT = np.array([0.27, -0.02, 0.07])
 _FIELD_OF_VIEW = 48
@@ -23,8 +27,8 @@ _USUAL_DISTRACTORS = 3
 _TABLE = np.array([[0.13, -0.38], [0.58, 0.38]])
 
 
-def build_model(task: Task, setup: Setup, start: Generator) -> mujoco.MjModel:
-    """The model of one episode, with `start` for what is drawn anew in each. The renderer paints its textures."""
+def build_scene(task: Task, setup: Setup, start: Generator) -> mujoco.MjSpec:
+    """The scene of one episode, with `start` for what is drawn anew in each. The renderer paints its textures."""
     spec = empty_scene()
     spec.body("table").pos[2] = task.table_height
     task.build(spec)
@@ -42,7 +46,23 @@ def build_model(task: Task, setup: Setup, start: Generator) -> mujoco.MjModel:
     for name in setup:
         if apply := FACTORS[name].apply:
             apply(spec, parameters(setup, name))
-    return spec.compile()
+    return spec
+
+
+def compile_scene(spec: mujoco.MjSpec, task: Task) -> mujoco.MjModel:
+    """The model, unless another package's task or factor has made a scene that we would misread."""
+    scene = f"{type(task).__name__}'s scene"
+    try:
+        model = spec.compile()
+    except ValueError as error:
+        raise InputError(f"MuJoCo cannot build {scene}: {gist(error)}") from None
+    if missing := [name for name in task.objects if name not in task.targets and not spec.body(name)]:
+        raise InputError(f"{scene} has no body called {listing(missing)}. Add it, or take it out of `objects`.")
+    if model.actuator_trnid[:, 0].tolist() != list(range(ACTUATORS)):
+        raise InputError(f"{scene} may add no actuator, and no joint on the table. Put moving bodies on `worldbody`.")
+    if (count := model.ngeom + model.nsite) > MAX_GEOMS:
+        raise InputError(f"{scene} has {count} geoms and sites. Use at most {MAX_GEOMS}.")
+    return model
 
 
 def empty_scene() -> mujoco.MjSpec:

@@ -1,5 +1,7 @@
 """The simulator's tasks, by name."""
 
+from inspect import isabstract
+
 from stairwise.plugins import Extensible
 from stairwise.sim.tasks.base import Task
 from stairwise.sim.tasks.dispose import Dispose
@@ -22,7 +24,10 @@ _OWN: dict[str, type[Task]] = {
     "scoop": Scoop,
 }
 TASKS = Extensible(
-    "stairwise.tasks", _OWN, "a subclass of Task", lambda entry: isinstance(entry, type) and issubclass(entry, Task)
+    "stairwise.tasks",
+    _OWN,
+    "a subclass of Task with build, room_needed, stages and expert",
+    lambda entry: isinstance(entry, type) and issubclass(entry, Task) and not isabstract(entry),
 )
 
 __all__ = ["TASKS", "Task"]
