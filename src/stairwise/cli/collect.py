@@ -26,6 +26,6 @@ def command(
     from stairwise.design import load_plan
     from stairwise.sim import collect
 
-    shape, views = (size, width or size), names(cameras) or ()
+    shape, views = (size, size if width is None else width), names(cameras) or ()
     collect(load_plan(plan), out, seed=seed, size=shape, cameras=views, control=control, force=force)
     show_inspection(inspect(out, decode=False), as_json)

@@ -1,5 +1,6 @@
 """Evaluating a policy in any Gymnasium environment."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from stairwise.analysis.trials import Results, Trial
-from stairwise.errors import InputError, choose, listing, require_extra
+from stairwise.errors import InputError, choose, gist, listing, require_extra
 from stairwise.evaluate.players import Player, play, player_for, start_numbers
 from stairwise.evaluate.rollout import roll_out
 from stairwise.policy.interface import Guidance, Observation, Policy
@@ -33,6 +34,10 @@ class GymTask:
     keys: Mapping[str, str] = field(default_factory=dict)
     success_reward: float | None = None
 
+    def __post_init__(self) -> None:
+        if not math.isfinite(self.success_reward or 0):
+            raise InputError(f"--success-reward must be a finite number, not {self.success_reward}.")
+
 
 def evaluate_in_gym(
     policy: str | Path | Policy,
@@ -49,7 +54,7 @@ def evaluate_in_gym(
     if task.env.startswith("gym_pusht"):
         require_extra("pusht", "Push-T", "gym_pusht")
     require_extra("sim", "A Gymnasium environment", "gymnasium")
-    player = player_for(policy, name, guidance, device)
+    player = player_for(policy, name, guidance or Guidance(), device)
     played = list(play(partial(_play, player, task), player, start_numbers(episodes, seed), workers))
     details = player.details().model_copy(update={"best_rewards": tuple(reward for _, reward in played)})
     return Results([trial for trial, _ in played], {player.name: details})
@@ -61,10 +66,9 @@ class _Arena:
 
         try:
             self.env = gymnasium.make(task.env, **task.arguments)
-        except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
-            raise InputError(
-                f"{task.env}: cannot be made ({error}). Write it as module:id, and check --env-arg."
-            ) from None
+        except Exception as error:  # Environments refuse their arguments in every way, assertions included.
+            fix = "Write it as module:id, and check --env-arg"
+            raise InputError(f"{task.env}: cannot be made ({gist(error)}). {fix}.") from error
         self._task, self.steps, self.success, self.best = task, 0, False, -np.inf
         self._seen = self.env.reset(seed=seed)[0]
 

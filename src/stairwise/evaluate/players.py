@@ -10,8 +10,8 @@ import numpy as np
 
 from stairwise.analysis.trials import Details
 from stairwise.console import track
-from stairwise.data.keys import image_key
-from stairwise.errors import InputError
+from stairwise.data.keys import image_key, short_name
+from stairwise.errors import InputError, choose
 from stairwise.evaluate.rollout import Act, one_by_one
 from stairwise.parallel import cores, in_processes
 from stairwise.policy.description import Description, describe_checkpoint
@@ -90,7 +90,7 @@ class CheckpointPlayer(Player):
     def policies(self, arenas: Sequence[Any], seeds: Sequence[int]) -> tuple[Sequence[Policy], Any]:
         from stairwise.policy.learned import LearnedPolicy, act_together  # Only workers need torch.
 
-        model = _model(self._folder, self.description.weights, self._device)
+        model = _model(self._folder, self.description.model_dump_json(), self._device)
         return [LearnedPolicy(model, self._guidance, seed) for seed in seeds], act_together
 
     def workers(self) -> int:
@@ -99,13 +99,19 @@ class CheckpointPlayer(Player):
         return cores() if self._device == "cpu" else min(cores(), 2)
 
 
-def player_for(policy: str | Path | Policy, name: str | None, guidance: Guidance | None, device: str | None) -> Player:
-    player = (
-        ObjectPlayer(policy, guidance or Guidance())
-        if isinstance(policy, Policy)
-        else CheckpointPlayer(Path(policy), guidance or Guidance(), device)
-    )
-    player.name = name or player.name
+def player_for(
+    policy: str | Path | Policy | Player, name: str | None, guidance: Guidance, device: str | None
+) -> Player:
+    if isinstance(policy, Player):
+        player = policy
+    elif isinstance(policy, Policy):
+        player = ObjectPlayer(policy, guidance)
+    else:
+        player = CheckpointPlayer(Path(policy), guidance, device)
+    if player.description and (cameras := player.description.cameras):
+        for trained in guidance.rename.values():
+            choose(dict.fromkeys(map(short_name, cameras)), short_name(trained), "camera of the policy")
+    player.name = (name or "").strip() or player.name
     return player
 
 
@@ -124,8 +130,8 @@ def play(function: Callable[[list[A]], list[B]], player: Player, starts: list[A]
 
 
 @lru_cache(maxsize=1)
-def _model(folder: Path, weights: str, device: str | None) -> "Model":
-    """`weights` is here to key the cache, so that a retrained checkpoint is loaded anew."""
+def _model(folder: Path, description: str, device: str | None) -> "Model":
+    """`description` is here to key the cache, so that a retrained or edited checkpoint is loaded anew."""
     from stairwise.policy.checkpoint import load_policy
 
     return load_policy(folder, device=device).model

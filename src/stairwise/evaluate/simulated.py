@@ -101,8 +101,7 @@ def evaluate(
     """
     task_of(space)
     guidance = guidance or Guidance()
-    player = _ExpertPlayer() if policy == "expert" else player_for(policy, name, guidance, device)
-    player.name = name or player.name
+    player = player_for(_ExpertPlayer() if policy == "expert" else policy, name, guidance, device)
     described = player.description
     rig = _rig_for(described.given(guidance), space.task) if described else Rig(space.task)
     numbers = start_numbers(episodes, seed)

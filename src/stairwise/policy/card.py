@@ -1,7 +1,9 @@
 """A checkpoint's `policy.json`: what the policy is, and what it was trained on. Reading it needs no torch."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
 
 from stairwise.design import Step
 from stairwise.errors import InputError
@@ -32,9 +34,19 @@ class Card(Record):
     training: dict[str, Any]
     limits: Limits | None = None
 
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        signature, architecture = self.signature, self.architecture
+        if architecture.execute > architecture.horizon:
+            raise ValueError("execute is more than the horizon. Lower it")
+        blind = (architecture.vision or architecture.needs_boxes) and not signature.cameras
+        if blind or architecture.needs_boxes != bool(signature.objects):
+            raise ValueError("the cameras and objects do not fit the architecture. Restore the file from a copy")
+        return self
+
 
 def read_card(folder: Path) -> Card:
     if not (folder / CARD).is_file():
-        cause = f"has no {CARD}" if folder.exists() else "does not exist"
+        cause = f"has no {CARD}" if folder.is_dir() else "is not a folder" if folder.exists() else "does not exist"
         raise InputError(f"{folder}: {cause}. Give the --out folder of a `stairwise train` that has finished.")
     return read_json(Card, folder / CARD)

@@ -35,10 +35,15 @@ def load_model(folder: Path) -> Model:
     vision = card.architecture.vision
     if vision and vision.text and not (folder / _TEXT).is_dir():
         raise InputError(f"{folder / _TEXT}: is missing. Copy the whole checkpoint again.")
-    model = Model(card.signature, card.architecture, TextEncoder(folder / _TEXT) if vision and vision.text else None)
+    text = TextEncoder(folder / _TEXT) if vision and vision.text else None
     try:
-        model.load_state_dict(load_file(folder / WEIGHTS))
-    except (OSError, SafetensorError, RuntimeError) as error:
+        model, weights = Model(card.signature, card.architecture, text), load_file(folder / WEIGHTS)
+        if not all(weight.isfinite().all() for weight in weights.values()):
+            raise ValueError("some weights are not finite")
+        model.load_state_dict(weights)
+    except InputError:
+        raise
+    except (OSError, SafetensorError, RuntimeError, ValueError) as error:
         cause = gist(error)
         raise InputError(f"{folder / WEIGHTS}: cannot be loaded ({cause}). Copy the whole checkpoint again.") from None
     return model

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import NonNegativeInt, PositiveInt
 
 from stairwise.data.keys import goal_key, image_key, short_name
+from stairwise.errors import InputError
 from stairwise.policy.card import WEIGHTS, Card, read_card
 from stairwise.policy.interface import Guidance
 from stairwise.stored import Record
@@ -65,6 +66,8 @@ class Description(Record):
 
 def describe_checkpoint(folder: Path) -> Description:
     card = read_card(folder)
+    if not (folder / WEIGHTS).is_file():
+        raise InputError(f"{folder / WEIGHTS}: is missing. Copy the whole checkpoint again.")
     signature, vision = card.signature, card.architecture.vision
     images = [*signature.cameras, *(map(goal_key, signature.cameras) if vision and vision.goal else ())]
     observation = {key: Input(shape=(len(names),)) for key, names in signature.state.items()}

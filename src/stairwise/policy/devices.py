@@ -9,10 +9,10 @@ def pick_device(name: str | None = None) -> torch.device:
     """The named device, or else the best there is: CUDA, then MPS, then the CPU."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     kinds = [kind for kind, available in present.items() if available]
-    kind, _, index = (name or kinds[0]).partition(":")
-    if kind not in kinds or (index and not (index.isdigit() and int(index) < torch.cuda.device_count())):
+    kinds += [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if name and name not in kinds:
         raise InputError(f"This machine has no device {name!r}. It has: {listing(kinds)}.")
-    return torch.device(name or kind)
+    return torch.device(name or kinds[0])
 
 
 def has_bfloat16(device: torch.device) -> bool:

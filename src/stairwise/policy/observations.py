@@ -1,12 +1,13 @@
 """Checking an observation against a checkpoint, and turning it into one step of network input."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from stairwise.data.frames import as_rgb, resize
 from stairwise.data.keys import TARGET, TASK, box_key, goal_key
-from stairwise.errors import InputError, listing
+from stairwise.errors import InputError, gist, listing
 from stairwise.policy.interface import Detector, Guidance, Observation
 from stairwise.policy.model import Model
 
@@ -25,7 +26,7 @@ def read_observation(model: Model, observation: Observation, guidance: Guidance)
         )
     vectors = (_vector(observed[key], key, names) for key, names in signature.state.items())
     step = {"state": np.concatenate([np.empty(0, np.float32), *vectors])}
-    views = [as_rgb(np.asarray(observed[key])) for key in signature.cameras]
+    views = [_image(observed, key) for key in signature.cameras]
     target = observed.get(TARGET) or (signature.targets[0] if len(signature.targets) == 1 else "")
     if views:
         step["images"] = np.stack([resize(view, signature.image_size) for view in views])
@@ -37,7 +38,7 @@ def read_observation(model: Model, observation: Observation, guidance: Guidance)
                 f"The policy needs a goal image: pass --goal, or put {listing(missing)} in the observation."
             )
         step["goal"] = np.stack(
-            [resize(as_rgb(np.asarray(observed[goal_key(k)])), signature.image_size) for k in signature.cameras]
+            [resize(_image(observed, goal_key(k)), signature.image_size) for k in signature.cameras]
         )
     if model.text:
         task = observed.get(TASK) or signature.instructions.get(target)
@@ -49,10 +50,18 @@ def read_observation(model: Model, observation: Observation, guidance: Guidance)
 
 
 def _vector(value: Any, key: str, names: tuple[str, ...]) -> np.ndarray:
-    vector = np.asarray(value, np.float32).ravel()
-    if len(vector) != len(names) or not np.isfinite(vector).all():
-        raise InputError(f"{key} must be {len(names)} finite numbers ({listing(names)}), not {vector}.")
-    return vector
+    with suppress(TypeError, ValueError):
+        value = np.asarray(value, np.float32).ravel()
+        if len(value) == len(names) and np.isfinite(value).all():
+            return value
+    raise InputError(f"{key} must be {len(names)} finite numbers ({listing(names)}), not {value!s:.200}.")
+
+
+def _image(observed: Observation, key: str) -> np.ndarray:
+    try:
+        return as_rgb(np.asarray(observed[key]))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{key}: {gist(error)}.") from None
 
 
 def _boxes(

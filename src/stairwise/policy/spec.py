@@ -1,12 +1,15 @@
 """Everything that decides a learned policy's shape. It is saved in the checkpoint."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import PositiveInt
+from pydantic import Field, NonNegativeInt, model_validator
 
+from stairwise.data.poses import POSE_FIELDS
 from stairwise.stored import Record
 
 MaskRows = Literal["softmax", "sparsemax", "lean"]
+
+_Count = Annotated[int, Field(gt=0, le=10_000)]
 
 
 class Signature(Record):
@@ -30,12 +33,12 @@ class Signature(Record):
     """
 
     cameras: tuple[str, ...]
-    image_size: tuple[PositiveInt, PositiveInt]
-    recorded_size: tuple[int, int]
+    image_size: tuple[_Count, _Count]
+    recorded_size: tuple[NonNegativeInt, NonNegativeInt]
     state: dict[str, tuple[str, ...]]
     actions: tuple[str, ...]
-    anchors: tuple[int | None, ...]
-    poses: tuple[tuple[int, int], ...] = ()
+    anchors: tuple[NonNegativeInt | None, ...]
+    poses: tuple[tuple[NonNegativeInt, NonNegativeInt], ...] = ()
     objects: tuple[str, ...] = ()
     unlabelled: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
@@ -43,6 +46,18 @@ class Signature(Record):
     action_kind: str | None = None
     action_spread: tuple[float, ...] = ()
     fps: float | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        actions, states, pose = len(self.actions), len(self.state_names), len(POSE_FIELDS[:-1])
+        sound = {
+            "anchors": len(self.anchors) == actions and all(own is None or own < states for own in self.anchors),
+            "poses": all(action + pose <= actions and state + pose <= states for action, state in self.poses),
+            "targets": set(self.targets) <= set(self.objects),
+        }
+        if wrong := [name for name, holds in sound.items() if not holds]:
+            raise ValueError(f"its {wrong[0]} do not fit the rest. Restore the file from a copy")
+        return self
 
     @property
     def state_names(self) -> list[str]:
@@ -76,8 +91,8 @@ class Vision(Record):
     encoder: str = "small"
     pretrained: bool = False
     frozen: bool = False
-    stride: PositiveInt = 1
-    width: PositiveInt | None = None
+    stride: _Count = 1
+    width: _Count | None = None
     keypoints: bool = True
     goal: bool = False
     mark: Literal["box", "point"] | None = None
@@ -93,21 +108,21 @@ class Diffusion(Record):
         clip: of sampled actions, in deviations. They are also kept to the range of the demonstrations.
     """
 
-    unet: tuple[PositiveInt, ...] = ()
+    unet: tuple[_Count, ...] = ()
     predicts: Literal["noise", "velocity"] = "velocity"
-    train_steps: PositiveInt = 100
-    sample_steps: PositiveInt = 8
+    train_steps: _Count = 100
+    sample_steps: _Count = 8
     sampler: Literal["ddim", "ddpm"] = "ddim"
-    draws: PositiveInt = 1
+    draws: _Count = 1
     clip: float | None = None
 
 
 class Head(Record):
     """The network from features to a chunk of actions: regression, unless `diffusion` is set."""
 
-    width: PositiveInt = 256
-    depth: PositiveInt = 2
-    widen: PositiveInt = 1
+    width: _Count = 256
+    depth: Annotated[int, Field(gt=0, le=100)] = 2
+    widen: _Count = 1
     dropout: float = 0.0
     diffusion: Diffusion | None = None
 
@@ -126,9 +141,9 @@ class Architecture(Record):
         pretrained_detector: whether the detector stands on a frozen ImageNet network.
     """
 
-    history: PositiveInt = 1
-    horizon: PositiveInt = 4
-    execute: PositiveInt = 1
+    history: _Count = 1
+    horizon: _Count = 4
+    execute: _Count = 1
     state: bool = True
     vision: Vision | None = None
     boxes: Literal["box", "point", "edges"] | None = None

@@ -21,7 +21,7 @@ class TextEncoder:
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
             self._model = AutoModel.from_pretrained(source, use_safetensors=True, trust_remote_code=False).eval()
-        except (OSError, ValueError) as error:
+        except Exception as error:  # A damaged file raises whatever its own parser does.
             raise InputError(f"The text encoder {source} cannot be loaded: {gist(error)}") from None
         self.features: int = self._model.config.hidden_size
         self.embed = lru_cache(maxsize=4096)(self._embed)

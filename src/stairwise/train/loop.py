@@ -13,10 +13,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
 from tensorboardX import SummaryWriter
 from torch import nn
 
 from stairwise.console import progress, say
+from stairwise.errors import InputError
 from stairwise.parallel import in_threads
 from stairwise.policy.devices import mixed_precision
 from stairwise.policy.layers import to_tensors
@@ -87,7 +89,10 @@ def fit(model: nn.Module, sample: Sample, stage: Stage, held_out: Sample | None 
     probe, watch = (s and s(Draw(np.random.default_rng([stage.seed, 0]), batch)) for s in (sample, held_out))
     assert probe
     if state.exists():
-        learner.restore(state)
+        try:
+            learner.restore(state)
+        except SafetensorError:
+            raise InputError(f"{state}: is damaged. Delete it, and the {stage.name}'s training starts anew.") from None
         say(f"Carrying on the {stage.name}'s training from step {learner.step:,}.")
     else:
         learner.notes = {"first_loss": _loss(model, probe, cluster), "seconds": 0.0}
@@ -141,7 +146,10 @@ def fit(model: nn.Module, sample: Sample, stage: Stage, held_out: Sample | None 
     if not diverged and seconds > _SAVE_SECONDS / 4:
         save()
     learner.finish(diverged)
-    return Fitted(learner.step, seconds, learner.notes["first_loss"], _loss(model, probe, cluster), diverged)
+    if not math.isfinite(last_loss := _loss(model, probe, cluster)):  # The very last step may have been the ruin.
+        learner.finish(diverged := True)
+        last_loss = _loss(model, probe, cluster)
+    return Fitted(learner.step, seconds, learner.notes["first_loss"], last_loss, diverged)
 
 
 def _prepared(model: nn.Module, stage: Stage) -> Callable[[Arrays, Draw], torch.Tensor]:

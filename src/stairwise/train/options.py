@@ -1,6 +1,5 @@
 """What a user can ask of a training run."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,8 +9,9 @@ from stairwise.data.sources import Source
 from stairwise.errors import InputError, choose
 from stairwise.policy.spec import MaskRows
 
-_LIMITS = {"steps": 10**9, "minutes": 10**6, "prior_share": 1, "rate": math.inf, "batch": 10**5}
-_LIMITS |= {"history": 65, "horizon": 513, "execute": 513, "detector_steps": 10**9, "pixels": 4097}
+_MOST = {"steps": 10**9, "detector_steps": 10**9, "batch": 10**5}
+_MOST |= {"history": 64, "horizon": 512, "execute": 512, "pixels": 4096}
+_BELOW = {"minutes": 10**6, "prior_share": 1, "rate": 1000}
 
 
 @dataclass(frozen=True)
@@ -81,9 +81,13 @@ class TrainOptions:
             )
         if self.mask is not None:
             choose(dict.fromkeys(get_args(MaskRows)), self.mask, "kind of mask rows")
-        for name, limit in _LIMITS.items():
-            if (value := getattr(self, name)) is not None and not 0 < value < limit:
-                raise InputError(f"--{name.replace('_', '-')} must be above 0 and below {limit:,}, not {value}.")
+        if self.seed < 0:
+            raise InputError(f"--seed must not be negative, as {self.seed} is.")
+        for name, limit in (_MOST | _BELOW).items():
+            value, whole = getattr(self, name), name in _MOST
+            if value is not None and not (1 <= value <= limit if whole else 0 < value < limit):
+                allowed = f"from 1 to {limit:,}" if whole else f"above 0 and below {limit:,}"
+                raise InputError(f"--{name.replace('_', '-')} must be {allowed}, not {value}.")
 
     def reshapes(self) -> bool:
         """Whether any option changes the network's shape."""

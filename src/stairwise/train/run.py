@@ -1,5 +1,6 @@
 """From datasets to a checkpoint."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -12,7 +13,7 @@ from stairwise.console import say
 from stairwise.data.dataset import Dataset
 from stairwise.data.sources import Source
 from stairwise.design import Coverage
-from stairwise.errors import InputError
+from stairwise.errors import InputError, listing
 from stairwise.jobs import output_folder
 from stairwise.policy.card import CARD, Card, read_card
 from stairwise.policy.checkpoint import load_model, save_checkpoint
@@ -53,6 +54,10 @@ def train(
     own, prior = open_corpus([sources] if isinstance(sources, str | Path | Dataset) else sources, options)
     recipe = choose_recipe(own[0], options, cluster.device, read_card(options.init) if options.init else None)
     model = _model(own + prior, recipe, options).place(cluster.device)
+    if options.target and options.target not in (targets := model.signature.targets):
+        raise InputError(f"--target {options.target} has no effect: this policy's targets are {listing(targets)}.")
+    if recipe.preset.optimisation.batch < cluster.size:
+        raise InputError(f"--batch is shared by {cluster.size} processes, so it must be at least that.")
     for dataset in (*own[1:], *prior):
         check_fit(dataset, model.signature, str(own[0].path))
     own, prior = ([with_targets(d, model.signature.targets, options.skip_broken) for d in ds] for ds in (own, prior))
@@ -71,11 +76,12 @@ def train(
         _announce(recipe, options, corpus[: len(own)], cluster)
         try:
             fitted = run_stages(model, corpus[: len(own)], corpus[len(own) :], recipe, options, out, cluster)
-        except torch.OutOfMemoryError:
+        except (MemoryError, RuntimeError) as error:
+            # PyTorch has a type for this only on CUDA.
+            if not (isinstance(error, MemoryError) or re.search("out of memory|allocate memory", str(error))):
+                raise
             batch = recipe.preset.optimisation.batch
-            raise InputError(
-                f"A batch of {batch} does not fit on the GPU. Pass a lower --batch, with --force."
-            ) from None
+            raise InputError(f"Memory ran out with a batch of {batch:,}. Pass a lower --batch, with --force.") from None
         validation = None if fitted.diverged else validate(model, corpus[0])
         losses = fitted.first_loss, fitted.last_loss
         result = TrainResult(

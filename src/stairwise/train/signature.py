@@ -17,6 +17,7 @@ from stairwise.policy.spec import Signature
 from stairwise.train.presets import Preset
 
 _EPISODES_READ = 20
+_FEWEST_PIXELS = 32
 
 
 def labelled_objects(dataset: Dataset) -> tuple[str, ...]:
@@ -45,7 +46,8 @@ def signature_of(
             cameras = tuple(camera for camera in cameras if camera not in bare)
     # What a simulator knows of its objects is no input for a policy that has eyes.
     usual = [key for key in ((STATE,) if cameras else (STATE, ENVIRONMENT)) if key in glance.numeric]
-    keys = [choose(glance.numeric, key, f"column of {dataset.path}") for key in state_keys or usual]
+    columns = {key: key for key in glance.numeric if key != ACTION}
+    keys = [choose(columns, key, f"state column of {dataset.path}") for key in dict.fromkeys(state_keys or usual)]
     if not cameras and not (keys and architecture.state):
         raise InputError(f"{dataset.path}: gives this policy no camera and no {STATE}, so there is nothing to act on.")
     if not cameras and architecture.vision:
@@ -63,7 +65,7 @@ def signature_of(
     native = dataset.cameras[cameras[0]] if cameras else (0, 0)
     return Signature(
         cameras=cameras,
-        image_size=(preset.pixels, preset.pixels) if preset.square else _image_size(native, preset.pixels),
+        image_size=_image_size(native, preset),
         recorded_size=native,
         state=state,
         actions=glance.names(ACTION),
@@ -149,7 +151,7 @@ class _Glance:
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
         self._episodes = [e.columns() for e in dataset.episodes[:: -(-len(dataset.episodes) // _EPISODES_READ)]]
-        self.numeric = {key: key for key, rows in self._episodes[0].items() if rows.dtype != object}
+        self.numeric = [key for key, rows in self._episodes[0].items() if rows.dtype != object]
 
     def rows(self, key: str) -> np.ndarray:
         return np.concatenate([columns[key].reshape(len(columns[key]), -1) for columns in self._episodes]).astype(float)
@@ -192,7 +194,8 @@ def _instructions(datasets: Sequence[Dataset]) -> dict[str, str]:
     return {target: own.pop() if len(own) == 1 else "" for target, own in texts.items()}
 
 
-def _image_size(native: Size, pixels: int) -> Size:
-    scale = min(1, pixels / max(*native, 1))
-    height, width = (max(4 * round(side * scale / 4), 32) for side in native)
+def _image_size(native: Size, preset: Preset) -> Size:
+    scale = min(1, preset.pixels / max(*native, 1))
+    sides = (preset.pixels if preset.square else 4 * round(side * scale / 4) for side in native)
+    height, width = (max(side, _FEWEST_PIXELS) for side in sides)
     return height, width
