@@ -1,7 +1,7 @@
 import pytest
 
 from stairwise.errors import InputError
-from stairwise.jobs import is_finished, output_folder
+from stairwise.jobs import UNFINISHED, is_finished, output_folder
 
 
 def run(folder, job="a", force=False, fail=False, sources=()):
@@ -45,3 +45,12 @@ def test_force_spares_other_folders_and_inputs(tmp_path):
 def test_two_runs_cannot_share_a_folder(tmp_path):
     with output_folder(tmp_path, "a", marker="done", force=False), pytest.raises(InputError, match="another run"):
         run(tmp_path)
+
+
+def test_a_damaged_note_is_another_jobs(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path, fail=True)
+    (tmp_path / UNFINISHED).write_bytes(b'{"vers')
+    with pytest.raises(InputError, match="--force"):
+        run(tmp_path)
+    assert run(tmp_path, force=True) == []

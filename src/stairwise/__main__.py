@@ -1,3 +1,15 @@
-from stairwise.cli import main
+import sys
 
-main()
+
+def start() -> None:
+    """Ctrl-C ends quietly even while the commands are still loading."""
+    try:
+        from stairwise.cli import main
+
+        main()
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    start()

@@ -7,6 +7,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 from joblib import cpu_count
@@ -29,7 +30,9 @@ def cores() -> int:
 def in_threads(function: Callable[[A], B], items: Iterable[A], ahead: int | None = None) -> Iterator[B]:
     """For work that releases the interpreter lock, such as video coding."""
     with ThreadPoolExecutor(cores()) as pool:
-        yield from _ordered(pool, function, items, ahead or 2 * cores())
+        yield from _ordered(
+            pool, function, items, ahead or 2 * cores(), stop=partial(pool.shutdown, cancel_futures=True)
+        )
 
 
 def in_processes(function: Callable[[A], B], items: Iterable[A], workers: int | None = None) -> Iterator[B]:
@@ -42,22 +45,29 @@ def in_processes(function: Callable[[A], B], items: Iterable[A], workers: int | 
     pool = get_reusable_executor(
         workers, timeout=120, initializer=start_worker, initargs=(os.getpid(),), env=ONE_THREAD
     )
-    return _ordered(pool, function, items, ahead=2 * workers)
+    return _ordered(pool, function, items, 2 * workers, stop=partial(pool.shutdown, kill_workers=True))
 
 
-def _ordered(pool: Executor, function: Callable[[A], B], items: Iterable[A], ahead: int) -> Iterator[B]:
-    """Unlike `Executor.map`, this runs only a little ahead of its consumer, so results never pile up."""
+def _ordered(
+    pool: Executor, function: Callable[[A], B], items: Iterable[A], ahead: int, stop: Callable[[], None]
+) -> Iterator[B]:
+    """Unlike `Executor.map`, this runs only a little ahead of its consumer, so results never pile up.
+
+    After Ctrl-C or an error, `stop` drops the work in hand, which the program would otherwise wait for as it exits.
+    """
     pending: deque[Future[B]] = deque()
     try:
         for item in items:
             pending.append(pool.submit(function, item))
             if len(pending) > ahead:
-                yield pending.popleft().result()
+                yield pending[0].result()
+                pending.popleft()
         while pending:
-            yield pending.popleft().result()
+            yield pending[0].result()
+            pending.popleft()
     finally:
-        for future in pending:
-            future.cancel()
+        if not all(future.done() for future in pending):
+            stop()
 
 
 def start_worker(parent: int) -> None:
