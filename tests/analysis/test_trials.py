@@ -112,3 +112,15 @@ def test_two_policies_of_one_name_are_not_pooled(tmp_path):
         save_results(Results([Trial("run", True)], {"run": Details(weights=name)}), tmp_path / f"{name}.csv")
     with pytest.raises(InputError, match="different policy called 'run'"):
         load_results([tmp_path / "a.csv", tmp_path / "b.csv"])
+
+
+def test_a_small_file_cannot_fill_the_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr("stairwise.data.spreadsheet.MAX_CELLS", 12)
+    assert load(tmp_path, CLEAN.encode()) == EXPECTED
+    with pytest.raises(InputError, match="line 5: is past the limit"):
+        load(tmp_path, f"{CLEAN}act,1".encode())
+    book = openpyxl.Workbook()
+    book.active["D4"] = "stray"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="stray ones"):
+        load_results([tmp_path / "t.xlsx"])

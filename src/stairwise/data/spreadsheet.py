@@ -20,8 +20,9 @@ from stairwise.files import read_bytes, write_text
 
 MAX_MEGABYTES = 64
 MAX_COLUMNS = 256
+MAX_ROWS = 2**20
 MAX_CELLS = 20_000_000
-"""In a sheet, from A1 to its last row and column, blank ones included."""
+"""Blank ones included. Rows and cells, not bytes, are what fills the memory."""
 
 _HEADER_WITHIN = 50
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -173,6 +174,7 @@ def _filled(table: Table, lines: _Lines, number: int) -> Table:
     if twice := [name for name in named if named.count(name) > 1]:
         raise InputError(f"{table.place}: has two columns called {twice[0]!r}. Rename or remove one.")
     blank, after_gap = [index for index, name in enumerate(header) if not name], False
+    most = min(MAX_ROWS, MAX_CELLS // len(header))
     try:
         for number, cells in lines:
             place, given = f"{table.place}, line {number}", list(filter(None, cells))
@@ -188,6 +190,8 @@ def _filled(table: Table, lines: _Lines, number: int) -> Table:
             own, after_gap = {name: cell for name, cell in zip(header, cells, strict=False) if name}, False
             if any(own.values()):
                 table.rows.append(Row(place, own))
+            if len(table.rows) > most:
+                raise InputError(f"{place}: is past the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. Give fewer.")
     except csv.Error as error:
         raise InputError(f"{table.place}, line {number + 1}: cannot be read ({error}). Check its quotes.") from None
     return table
