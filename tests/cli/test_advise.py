@@ -88,3 +88,17 @@ def test_the_report_ends_with_the_advice_as_text(folder):
     assert "nothing in particular" in expert and "What the policy was shown is not known" in expert
     assert "Weak with cup_place = &lt;far&gt;: 0/20" in ours and "set cup_place to &lt;far&gt;" in ours
     assert "<h2>" not in ours and "Advice for expert" in run("report eval.csv")
+
+
+def test_a_factors_file_is_no_dataset():
+    save_factors(SHOWN, "factors.yaml")
+    with pytest.raises(InputError, match=r"factors\.yaml: has no setups"):
+        run("advise eval.csv --policy ours --demos 9 --dataset factors.yaml")
+
+
+def test_a_bad_day_is_not_planned_for(folder):
+    save_plan(PLAN, "old.yaml")
+    rows = [f"{lamp},2026-03-0{day},{int(day != 4)}" for day in (3, 4, 5) for lamp in ("on", "off") * 15]
+    (folder / "days.csv").write_text("\n".join(["lamp,date,success", *rows]))
+    run("advise days.csv --dataset old.yaml --demos 9 --out next.yaml")
+    assert "date" not in load_plan("next.yaml").space.names

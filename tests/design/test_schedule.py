@@ -119,4 +119,4 @@ def test_the_command_does_not_give_the_order_away(tmp_path):
     result = stairwise("schedule", tmp_path / "plan.yaml", "--policy", "a", "--policy", "b", "--out", out, "--json")
     assert result["starts"] == [{"values": start.values} for start in load_schedule(out).starts]
     assert (result["attempts"], result["changes"]) == (8, 5)
-    assert not demonstrated(tmp_path / "factors.yaml")[1].steps
+    assert not demonstrated(tmp_path / "factors.yaml", or_factors=True)[1].steps

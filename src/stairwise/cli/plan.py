@@ -46,8 +46,6 @@ def command(
         refuse_overwrite(out, force=force)
         refuse_overwrite(picture := out.with_suffix(".svg"), force=force)
     space, held = load_factors(factors), demonstrated(have)[1] if have else Coverage(())
-    if have and not held.steps:
-        raise InputError(f"{have}: has no setups. Give --have a tagged dataset or a plan.")
     plan = make_plan(
         space,
         strategy,

@@ -47,8 +47,6 @@ def command(
     if out:
         refuse_overwrite(out, force=force)
     trained_on = demonstrated(dataset)[1].steps if dataset else ()
-    if dataset and not trained_on:
-        raise InputError(f"{dataset}: has no setups. Give --dataset a tagged dataset or a plan.")
     summary = summarise(load_results(trials, trained_on), Scoring(time_weight, fastest, slowest))
     if out:
         from stairwise.report.trials_page import write_report

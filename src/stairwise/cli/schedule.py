@@ -35,7 +35,7 @@ def command(
 
     if out:
         refuse_overwrite(out, force=force)
-    space, shown = demonstrated(source)
+    space, shown = demonstrated(source, or_factors=True)
     schedule = make_schedule(
         load_factors(factors) if factors else space,
         [name.strip() for name in policy],

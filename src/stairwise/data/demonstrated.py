@@ -8,11 +8,13 @@ from stairwise.design.yaml_files import has_setups
 from stairwise.errors import InputError
 
 
-def demonstrated(source: str | Path) -> tuple[FactorSpace, Coverage]:
-    """The factors of a plan or a tagged dataset, and what it shows of them. A factors file shows nothing."""
+def demonstrated(source: str | Path, *, or_factors: bool = False) -> tuple[FactorSpace, Coverage]:
+    """The factors of a plan or a tagged dataset, and what it shows. With `or_factors`, a factors file will do too."""
     if Path(source).suffix.lower() in (".yaml", ".yml"):
-        space = load_factors(source)
-        return space, Coverage(load_plan(source).steps if has_setups(source) else ())
+        if or_factors and not has_setups(source):
+            return load_factors(source), Coverage(())
+        plan = load_plan(source)
+        return plan.space, Coverage(plan.steps)
     # These take a second to import, and a plan has no use for them.
     from stairwise.data.checks import survey
     from stairwise.data.dataset import first_text

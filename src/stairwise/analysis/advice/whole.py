@@ -12,6 +12,7 @@ from stairwise.analysis.advice.evidence import Evidence, has
 from stairwise.analysis.advice.further import questions
 from stairwise.analysis.advice.model import Model
 from stairwise.analysis.advice.words import Reason
+from stairwise.analysis.columns import DATE
 from stairwise.analysis.effects import MAX_FACTORS, Effects, find_effects
 from stairwise.analysis.trials import Trial
 from stairwise.design import Factor, FactorSpace, Plan, Setup, Step
@@ -160,12 +161,13 @@ def _check_names(evidence: Evidence, space: FactorSpace | None) -> None:
 def _widened(space: FactorSpace | None, evidence: Evidence, effects: Effects, diagnosis: Diagnosis) -> FactorSpace:
     """With the values that were shown or tried.
 
-    A column that only the trials have may be the date or the operator, so it becomes a factor only if it matters.
+    A column that only the trials have may be the operator, so it becomes a factor only if it matters. A date never does.
     """
     shown = evidence.coverage.values
     factors = {factor.name: factor for factor in (space.factors if space else ())}
     parts = [w.part for w in diagnosis.weaknesses] if shown or space else [effect.setup for effect in effects.values]
-    for name in dict.fromkeys([*factors, *shown, *(factor for part in parts for factor in part)]):
+    noted = [name for part in parts for name in part if not all(map(DATE.fullmatch, evidence.tried.values[name]))]
+    for name in dict.fromkeys([*factors, *shown, *noted]):
         own = factors.get(name)
         values = tuple(dict.fromkeys([*(own.values if own else ()), *shown.get(name, ()), *evidence.regular(name)]))
         if not own or values != own.values:

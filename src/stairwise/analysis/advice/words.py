@@ -110,7 +110,7 @@ def notes(
 ) -> list[Reason]:
     shown, tried, said = evidence.coverage.values, evidence.tried.values, []
     if not shown:
-        said.append("What the policy was shown is not known, so missing coverage cannot be told from other causes.")
+        said.append("What the policy was shown is not known, so missing coverage cannot be told. Give --dataset.")
     elif untagged := [factor for factor in tried if factor not in shown]:
         said.append(f"The demonstrations are not tagged with {listing(untagged)}, which the trials note.")
     if untried := [factor for factor in shown if factor not in tried]:
@@ -118,7 +118,7 @@ def notes(
     if foreign := [f for f in shown if f in tried and shown[f].keys().isdisjoint(tried[f])]:
         said.append(f"No value of {listing(foreign)} in the trials was demonstrated. Check that the names agree.")
     if new := _beyond(planned.values, given.values if given else {}):
-        said.append(f"Not in the factors given, but planned for: {listing(new, 5)}. Check their spelling.")
+        said.append(f"Planned for, though only the trials or tags have them: {listing(new, 5)}. Check their spelling.")
     if stray := _beyond(tried, planned.values):
         said.append(f"Tried, but not listed and so not planned for: {listing(stray, 5)}. Check their spelling.")
     if left := [_named(wish.part) for wish in wanted if wish.ground == "gain" and wish not in granted]:
