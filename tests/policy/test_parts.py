@@ -11,9 +11,11 @@ from stairwise.data.poses import pose_names, poses_from_axis_angle
 from stairwise.policy.card import read_card
 from stairwise.policy.checkpoint import load_policy
 from stairwise.policy.denoisers import UNet, _Convolution
+from stairwise.policy.encoders import TimmBackbone
 from stairwise.policy.marks import cropped, marked
 from stairwise.policy.mask import sparsemax
 from stairwise.policy.poses import placed_at, relative_to
+from stairwise.policy.spec import Vision
 from stairwise.train import TrainOptions, train
 from tests import toy
 
@@ -111,3 +113,11 @@ def test_a_pretrained_detector_keeps_its_backbone_and_reloads_with_it(tmp_path):
     train(toy.squares(tmp_path / "data", 2, named=True), tmp_path / "out", options)
     stem = load_policy(tmp_path / "out", device="cpu").model.detector.context.backbone.model.conv1.weight
     assert torch.equal(stem, timm.create_model("resnet18.a1_in1k", pretrained=True).conv1.weight)
+
+
+def test_training_leaves_a_pre_trained_encoders_batch_statistics_alone():
+    # LeViT has BatchNorm over maps and over tokens.
+    backbone = TimmBackbone(Vision(encoder="levit_128s", pretrained=True), 3, (64, 64), download=False).train()
+    before = [buffer.clone() for buffer in backbone.buffers()]
+    backbone(torch.ones(2, 3, 64, 64))
+    assert all(map(torch.equal, before, backbone.buffers()))

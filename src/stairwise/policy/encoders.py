@@ -71,7 +71,7 @@ class TimmBackbone(Backbone):
         """BatchNorm keeps its pre-trained statistics: robot batches are small, and their frames much alike."""
         super().train(mode)
         for module in self.modules():
-            if isinstance(module, nn.BatchNorm2d):
+            if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d):
                 module.eval()
         return self
 
