@@ -39,7 +39,8 @@ def signature_of(
     glance, cameras, objects = _Glance(dataset), tuple(dataset.cameras), tuple[str, ...]()
     if architecture.needs_boxes:
         if not labelled_objects(dataset):
-            raise InputError(f"{dataset.path}: has no boxes, which this policy needs. Try --policy diffusion.")
+            fix = "Add them with `stairwise label`, or try --policy diffusion"
+            raise InputError(f"{dataset.path}: has no boxes, which this policy needs. {fix}.")
         objects = tuple(dict.fromkeys(name for own in datasets for name in labelled_objects(own)))
         if not architecture.vision and (bare := [key for key in cameras if boxes_key(key) not in dataset.names]):
             say(f"Left out {listing(bare)}: this policy sees only boxes, and there are none for it.")
