@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from stairwise.cli.common import DATASET_HELP, Force, Json, finish
+from stairwise.errors import listing
 
 app = typer.Typer()
 
@@ -26,4 +27,5 @@ def command(
         dataset, plan=load_plan(plan) if plan else None, table=csv, copy_from=copy_from, force=force, clear=clear
     )
     result = {"episodes": done.episodes, "tagged": done.tagged, "file": str(done.file)}
-    finish([f"{done.tagged:,} of {done.episodes:,} episodes have a setup. Wrote {done.file}."], result, as_json)
+    counted = f"{done.tagged:,} of {done.episodes:,} episodes have a setup. Wrote {done.file}."
+    finish([counted, f"The factors are {listing(done.factors)}."], result, as_json)

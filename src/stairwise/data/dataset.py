@@ -1,5 +1,6 @@
 """One interface over every dataset format."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ import numpy as np
 
 from stairwise.data.frames import Frames, Size
 from stairwise.design import Setup
-from stairwise.errors import InputError
+from stairwise.errors import InputError, gist
 
 SIMULATED_ROBOT = "stairwise-sim"
 
@@ -95,6 +96,17 @@ class Dataset:
         return sum(episode.length or 0 for episode in self.episodes)
 
 
+@contextmanager
+def library_faults(failure: str) -> Iterator[None]:
+    """Report what a library, such as h5py or zarr, raises on a damaged file. Those errors share no base class."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{failure} ({gist(error)})") from None
+
+
 def as_column(array: Any) -> np.ndarray:
     """A stored array, read whole, with at least two axes."""
     rows = np.asarray(array[...])
@@ -109,6 +121,11 @@ def first_text(columns: Columns, key: str) -> str:
 def natural_order(name: str) -> list[str]:
     """A sort key that puts demo_2 before demo_10."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+
+
+def expanded(path: str | Path) -> Path:
+    """A typed path with its `~` filled in. A slip such as `~data` stays as it is, where `Path.expanduser` raises."""
+    return Path(os.path.expanduser(path))
 
 
 def inside(root: Path, relative: str) -> Path:

@@ -11,12 +11,14 @@ from typing import Any
 import h5py
 import numpy as np
 
-from stairwise.data.dataset import Columns, Dataset, Episode, Problem, as_column, natural_order
+from stairwise.data.dataset import Columns, Dataset, Episode, Problem, as_column, library_faults, natural_order
 from stairwise.data.frames import Frames, Size, StoredImages, as_rgb, decode_image, is_picture
 from stairwise.data.keys import ACTION, ENVIRONMENT, STATE, TASK, image_key
+from stairwise.data.lfs import refuse_pointer
 from stairwise.errors import InputError, listing
 
 _MOST_GROUPS = 100
+_DAMAGED = "is damaged"
 _PROPRIOCEPTION = (r"qpos", r"robot\d_(eef_pos|eef_quat|gripper_qpos)", r"ee_states|gripper_states", r"(?!object).*")
 """What makes up the robot's state in ALOHA, robomimic and LIBERO, and failing those. The first to match is used."""
 
@@ -37,7 +39,7 @@ def open_hdf5(path: Path, files: list[Path]) -> Dataset:
     cameras: dict[str, Size] = {}
     for file in sorted(files, key=lambda file: natural_order(str(file))):
         try:
-            with _open(file) as root:
+            with library_faults(_DAMAGED), _open(file) as root:
                 contents.append(_index(file, root, cameras))
         except InputError as error:
             if path == file:
@@ -59,20 +61,18 @@ def _open(file: Path) -> h5py.File:
     try:
         return h5py.File(file, "r", locking=False)
     except OSError as error:
+        refuse_pointer(file)
         raise InputError(f"is not readable HDF5 ({error})") from None
 
 
 def _members(group: Any) -> dict[str, Any]:
     """A group's members. Links and external storage could name any file on the machine, so they are refused."""
     members = {}
-    try:
-        for name in group if isinstance(group, h5py.Group) else ():
-            member = group[name] if isinstance(group.get(name, getlink=True), h5py.HardLink) else None
-            if member is None or (isinstance(member, h5py.Dataset) and (member.external or member.is_virtual)):
-                raise InputError(f"keeps {name!r} behind a link, which may lead outside the dataset")
-            members[name] = member
-    except (KeyError, RuntimeError, OSError) as error:
-        raise InputError(f"is damaged ({error})") from None
+    for name in group if isinstance(group, h5py.Group) else ():
+        member = group[name] if isinstance(group.get(name, getlink=True), h5py.HardLink) else None
+        if member is None or (isinstance(member, h5py.Dataset) and (member.external or member.is_virtual)):
+            raise InputError(f"keeps {name!r} behind a link, which may lead outside the dataset")
+        members[name] = member
     return members
 
 
@@ -135,7 +135,7 @@ def _array(file: Path, name: str) -> Any:
 
 
 def _columns(file: Path, name: str, task: str) -> Columns:
-    with _open(file) as root:
+    with library_faults(_DAMAGED), _open(file) as root:
         group = root[name]
         observed = {k: as_column(a) for k, a in _observations(group) if _is_vector(a) and "/images/" not in a.name}
         columns = {k: as_column(a) for k, a in _members(group).items() if _is_vector(a) and k != "compress_len"}
@@ -143,7 +143,7 @@ def _columns(file: Path, name: str, task: str) -> Columns:
         columns[ACTION] = columns.pop("actions")
     length = len(columns.get(ACTION, ()))
     columns = {key: rows for key, rows in columns.items() if len(rows) == length}
-    if "base_action" in columns:  # Mobile ALOHA's wheels.
+    if length and "base_action" in columns:  # Mobile ALOHA's wheels.
         columns[ACTION] = np.hstack([columns[ACTION], columns.pop("base_action")])
     for pattern in _PROPRIOCEPTION:
         if parts := [observed.pop(key) for key in sorted(observed) if re.fullmatch(pattern, key)]:

@@ -4,7 +4,6 @@ import re
 import threading
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -14,9 +13,9 @@ import numcodecs
 import numpy as np
 import zarr
 from imagecodecs.numcodecs import register_codecs
-from zarr.storage import LocalStore, ZipStore
+from zarr.storage import LocalStore, WrapperStore, ZipStore
 
-from stairwise.data.dataset import Columns, Dataset, Episode, Problem, as_column
+from stairwise.data.dataset import Columns, Dataset, Episode, Problem, as_column, library_faults
 from stairwise.data.frames import Frames, StoredImages, is_picture, picture_size
 from stairwise.data.keys import ACTION, STATE, image_key
 from stairwise.data.poses import next_poses, pose_names, poses_from_axis_angle
@@ -38,7 +37,7 @@ register_codecs(_IMAGE_CODECS, force=True, verbose=False)
 
 
 def open_replay_buffer(path: Path) -> Dataset:
-    with _reading(f"{path}: is not a readable replay buffer"):
+    with library_faults(f"{path}: is not a readable replay buffer"):
         buffer = _Buffer(path)
     episodes, cameras = [], {image_key(name): picture_size(a.shape) for name, a in buffer.pictures.items()}
     for number, (start, stop) in enumerate(pairwise([0, *buffer.ends])):
@@ -53,17 +52,25 @@ def open_replay_buffer(path: Path) -> Dataset:
         for name, array in (buffer.vectors | buffer.pictures).items()
         if buffer.ends and array.shape[0] != buffer.ends[-1]
     ]
+    if buffer.undescribed:
+        lost = f"the .zarray or zarr.json of {listing(buffer.undescribed)} is missing"
+        problems.append(Problem("error", f"{path}: {lost}. Copy the store again, with its hidden files."))
     kind = "umi-zarr" if poses else "diffusion-policy-zarr"
     return Dataset(path, kind, None, cameras, episodes, names, problems=tuple(problems))
 
 
-@contextmanager
-def _reading(failure: str) -> Iterator[None]:
-    """zarr passes on whatever its codecs raise, and they share no base class."""
-    try:
-        yield
-    except Exception as error:
-        raise InputError(f"{failure} ({error})") from None
+class _Store(WrapperStore):
+    """Blosc believes its own header, and decodes a cut-off chunk from whatever lies after it in memory."""
+
+    blosc: tuple[str, ...] = ()
+    """The folders of the arrays whose chunks are in Blosc."""
+
+    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
+        stored = await super().get(key, prototype, byte_range)
+        is_chunk = stored is not None and key.startswith(self.blosc) and key[-1].isdigit()
+        if is_chunk and int.from_bytes(stored[12:16].to_bytes(), "little") > len(stored):
+            raise ValueError(f"{key} is cut short")
+        return stored
 
 
 class _Buffer:
@@ -74,22 +81,25 @@ class _Buffer:
                 keys = archive.namelist()
             prefix = next((key.partition(_ENDS)[0] for key in keys if _ENDS in key), "")
             self._keys = [key.removeprefix(prefix) for key in keys if key.startswith(prefix)]
-            root = zarr.open_group(ZipStore(path, mode="r"), path=prefix, mode="r", use_consolidated=False)
+            self._store = _Store(ZipStore(path, mode="r"))
             stats = [path.stat()]
         else:
             files = [file for file in sorted(path.glob("*/*/**/*")) if file.is_file()]
             self._keys = [file.relative_to(path).as_posix() for file in files]
-            root = zarr.open_group(LocalStore(path, read_only=True), mode="r", use_consolidated=False)
+            self._store, prefix = _Store(LocalStore(path, read_only=True)), ""
             stats = [file.stat() for file in files]
+        root = zarr.open_group(self._store, path=prefix, mode="r", use_consolidated=False)
         self.version = digest([(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats])
         if not any(key.startswith(_ENDS) for key in self._keys):
             raise ValueError(f"it has no {_ENDS}")
-        self.ends: list[int] = _checked(root[_ENDS])[:].astype(int).tolist()
+        self.ends: list[int] = self._checked(root[_ENDS])[:].astype(int).tolist()
         if self.ends != sorted(self.ends) or min(self.ends, default=0) < 0:
             raise ValueError(f"{_ENDS} does not count up")
         found = (re.fullmatch(r"data/([^/]+)/(\.zarray|zarr\.json)", key) for key in self._keys)
         members = {match[1]: root[f"data/{match[1]}"] for match in found if match}
-        arrays = {name: _checked(a) for name, a in sorted(members.items()) if isinstance(a, zarr.Array) and a.ndim}
+        chunked = {match[1] for key in self._keys if (match := re.fullmatch(r"data/([^/]+)/(c[/.])?[\d./]+", key))}
+        self.undescribed = sorted(chunked - members.keys())
+        arrays = {name: self._checked(a) for name, a in sorted(members.items()) if isinstance(a, zarr.Array) and a.ndim}
         arrays = {name: array for name, array in arrays.items() if array.dtype.kind in "biuf"}
         self.pictures = {name: a for name, a in arrays.items() if is_picture(name, a.shape)}
         self.vectors = {name: a for name, a in arrays.items() if a.ndim <= 3 and np.prod(a.shape[1:]) <= 4096}
@@ -108,7 +118,7 @@ class _Buffer:
         return any(chunk not in self._stored[name] for chunk in range(start // rows, -(-stop // rows)))
 
     def columns(self, start: int, stop: int) -> Columns:
-        with self._lock, _reading("has an array that cannot be decoded"):
+        with self._lock, library_faults("has an array that cannot be decoded"):
             self._loaded = self._loaded or {name: as_column(array) for name, array in self.vectors.items()}
         rows = {name: values[start:stop] for name, values in self._loaded.items()}
         if lost := [name for name in rows if name in self._stored and self.lacks_chunk(name, start, stop)]:
@@ -130,15 +140,18 @@ class _Buffer:
         pattern = re.compile(rf"data/{re.escape(name)}/(?:c[/.])?(\d+)")
         return {int(match[1]) for match in map(pattern.match, self._keys) if match}
 
-
-def _checked(array: Any) -> Any:
-    if unknown := set(_codec_names(array.metadata.to_dict())) - _CODECS:
-        raise ValueError(f"{array.path} uses the codec {listing(unknown)}, which Stairwise does not run")
-    return array
+    def _checked(self, array: Any) -> Any:
+        codecs = list(_codec_names(array.metadata.to_dict()))
+        if unknown := set(codecs) - _CODECS:
+            raise ValueError(f"{array.path} uses the codec {listing(unknown)}, which Stairwise does not run")
+        if codecs[-1:] == ["blosc"] and not array.shards:
+            self._store.blosc += (f"{array.path}/",)
+        return array
 
 
 def _codec_names(metadata: dict[str, Any]) -> Iterator[str]:
-    for codec in (metadata.get("compressor"), *(metadata.get("filters") or ()), *metadata.get("codecs", ())):
+    """In the order in which they were applied."""
+    for codec in (*(metadata.get("filters") or ()), metadata.get("compressor"), *metadata.get("codecs", ())):
         if isinstance(codec, numcodecs.abc.Codec):
             yield codec.codec_id
         elif codec:
@@ -166,7 +179,7 @@ class _Pictures(StoredImages):
         step = array.chunks[0] * -(-16 // array.chunks[0])
         first, last = self._start + start, self._start + stop
         for edge in range(first // step * step, last, step):
-            with _reading("has a chunk that cannot be decoded"):
+            with library_faults("has a chunk that cannot be decoded"):
                 block = array[max(edge, first) : min(edge + step, last)]
             yield from block
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, Field, RootModel
 
-from stairwise.data.dataset import Columns, Dataset, Episode, Problem, as_column
+from stairwise.data.dataset import Columns, Dataset, Episode, Problem, as_column, library_faults
 from stairwise.data.frames import Frames, StoredImages, as_rgb, decode_image, is_picture
 from stairwise.data.keys import ACTION, STATE, TASK, image_key
 from stairwise.data.tfrecord import read_example, record_offsets
@@ -21,6 +21,7 @@ from stairwise.stored import read_json
 
 _ACTION_ORDER = ("world_vector", "rotation_delta")
 _STATE_NAMES = ("state", "proprio", "robot_state", "robot_obs")
+_MISFIT = "does not fit features.json"
 
 
 class _Split(BaseModel):
@@ -105,7 +106,8 @@ class _Reader:
         def load() -> Any:
             example = self._example(file, offset)
             stored = example.get(f"steps/{name}", [])
-            pictures = stored if leaf.kind == "image" else leaf.rows(stored)
+            with library_faults(_MISFIT):
+                pictures = stored if leaf.kind == "image" else leaf.rows(stored)
             # BridgeData V2 fills the cameras that an episode lacks with blank pictures, and flags them.
             # Some releases flag every camera, so the flag alone is not believed.
             flagged = not all(example.get(f"episode_metadata/has_{name.rpartition('/')[2]}", ()))
@@ -123,14 +125,13 @@ class _Reader:
             if leaf.kind == "text" and name.endswith("instruction"):
                 columns.setdefault(TASK, np.array([text.decode(errors="replace") for text in values], object))
             elif leaf.kind == "tensor" and len(leaf.shape) < 3 and min(leaf.shape, default=1) > 0:
-                try:
+                with library_faults(f"has a {name} that {_MISFIT}"):
                     columns[name.replace("/", ".")] = as_column(leaf.rows(values))
-                except (ValueError, TypeError, zlib.error):
-                    raise InputError(f"has a {name} that does not fit features.json") from None
         parts = [key for key in columns if key.startswith("action.") and "terminate" not in key]
         parts.sort(key=lambda key: (*_ACTION_ORDER, key[7:]).index(key[7:]))
         if parts:
-            columns[ACTION] = np.hstack([columns.pop(key).astype(np.float32) for key in parts])
+            with library_faults(f"has an action that {_MISFIT}"):
+                columns[ACTION] = np.hstack([columns.pop(key).astype(np.float32) for key in parts])
         if state := next((f"observation.{name}" for name in _STATE_NAMES if f"observation.{name}" in columns), None):
             columns[STATE] = columns.pop(state)
         return columns

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from stairwise.data.dataset import Columns, Dataset, Episode
+from stairwise.data.dataset import Columns, Dataset, Episode, expanded
 from stairwise.data.keys import boxes_key, image_key, short_name
 from stairwise.data.labels.folder import LabelFolder
 from stairwise.data.labels.overlay import with_labels
@@ -26,6 +26,10 @@ _FORMATS = (
     f"Give a LeRobot folder (it holds {INFO}), an HDF5 file or a folder of them, a zarr folder or zip, an RLDS folder "
     "(it holds dataset_info.json), or a UMI session after SLAM (it holds demos/demo*/camera_trajectory.csv)."
 )
+ONLY_VIDEOS = (
+    "Videos alone cannot train a policy, but `stairwise label` and `export` give their boxes. If they are from a UMI "
+    "gripper, first get their poses with UMI's `python run_slam_pipeline.py FOLDER`; see docs/handheld.md."
+)
 
 
 def open_dataset(source: Source) -> Dataset:
@@ -39,7 +43,7 @@ def open_dataset(source: Source) -> Dataset:
         return source
     dataset, folder = open_for_labels([source])
     if dataset.format == "videos":
-        raise InputError(f"{source}: is not a dataset: it has videos but no actions. {_FORMATS}")
+        raise InputError(f"{source}: is not a dataset: it has videos but no actions. {ONLY_VIDEOS}")
     return with_labels(dataset, folder) if folder and folder.exists else dataset
 
 
@@ -52,7 +56,7 @@ def open_for_labels(sources: Sequence[Source]) -> tuple[Dataset, LabelFolder | N
     first, *others = sources
     if isinstance(first, Dataset):
         return first, _own_labels(first)
-    if (folder := LabelFolder(Path(first).expanduser())).exists and not others:
+    if (folder := LabelFolder(expanded(first))).exists and not others:
         paths = [os.path.normpath(folder.path.resolve() / path) for path in folder.index().sources]
         if not paths or any(LabelFolder(Path(path)).exists for path in paths):
             raise InputError(f"{first}: its labels.json names no recordings. Run `stairwise label` on them again.")
@@ -76,7 +80,7 @@ def _open_source(source: Source) -> Dataset:
     name, split = str(source), None
     if "@" in name and not Path(name).exists():
         name, _, split = name.rpartition("@")
-    path, tags = Path(name).expanduser(), None
+    path, tags = expanded(name), None
     if not path.exists() and _HUB_ID.fullmatch(name) and not path.parent.exists():
         path, tags = _from_hub(name)
     if not path.exists():
@@ -111,6 +115,8 @@ def _open(path: Path, split: str | None) -> Dataset:
         from stairwise.data.umi.folder import open_umi
 
         return open_umi(path, demos)
+    if any(path.glob("data/chunk-*/*.parquet")):
+        raise InputError(f"{path / INFO}: is missing from this LeRobot dataset. Restore it from a copy.")
     if videos := videos_in(path):
         return open_videos(path, videos)
     raise InputError(f"{path}: is not a dataset. {_FORMATS}")
@@ -120,12 +126,18 @@ def _from_hub(name: str) -> tuple[Path, Path | None]:
     """LeRobot's own copy if it has one. A download's tags are kept outside it, since a new revision replaces it."""
     from huggingface_hub import constants, snapshot_download
 
-    recorded = Path(os.environ.get("HF_LEROBOT_HOME") or Path(constants.HF_HOME, "lerobot")).expanduser() / name
-    if (recorded / INFO).is_file():
-        return recorded, None
+    home = expanded(os.environ.get("HF_LEROBOT_HOME") or Path(constants.HF_HOME, "lerobot"))
+    if (home / name / INFO).is_file():
+        return home / name, None
+    # What LeRobot has downloaded is in a cache of its own.
+    caches = (Path(constants.HF_HUB_CACHE), home / "hub")
+    cache = next((cache for cache in caches if (cache / f"datasets--{name.replace('/', '--')}").is_dir()), None)
     try:
-        folder = snapshot_download(name, repo_type="dataset")
+        folder = snapshot_download(name, repo_type="dataset", cache_dir=cache)
     except Exception as error:  # The Hub's client raises its own errors, and those of its HTTP library.
+        if stamped := sorted(home.glob(f"{name}_{'[0-9]' * 8}_{'[0-9]' * 6}"), reverse=True):
+            ids = listing(path.relative_to(home).as_posix() for path in stamped)
+            raise InputError(f"{name}: lerobot-record added the time to this name. Give one of: {ids}.") from None
         raise InputError(
             f"{name}: is not a folder here, and could not be fetched from the Hugging Face Hub ({gist(error)}). "
             "Check the name, and log in with `hf auth login` if it is private."

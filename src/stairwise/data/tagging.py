@@ -26,6 +26,7 @@ class Tagged:
     episodes: int
     tagged: int
     file: Path
+    factors: tuple[str, ...]
 
 
 def tag(
@@ -71,7 +72,8 @@ def tag(
     if not setups.keys() & found.fingerprints.keys():
         raise InputError(f"{dataset.path}: none of its readable episodes would get a setup. Nothing was written.")
     save_tags(tags + absent, dataset.tags)
-    return Tagged(len(tags), sum(bool(tag.values) for tag in tags), dataset.tags)
+    factors = tuple(dict.fromkeys(factor for tag in tags for factor in tag.values))
+    return Tagged(len(tags), sum(bool(tag.values) for tag in tags), dataset.tags, factors)
 
 
 def _from_plan(plan: Plan, listed: list[int], found: Inspection) -> dict[int, Setup]:

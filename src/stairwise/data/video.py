@@ -16,6 +16,7 @@ from av.container import InputContainer
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from stairwise.data.frames import Frames, Size
+from stairwise.data.lfs import refuse_pointer
 from stairwise.errors import InputError
 
 # Naming the containers keeps FFmpeg from following a playlist, disguised as a video, to other files.
@@ -165,6 +166,7 @@ def _parse(raw: BufferedReader) -> InputContainer:
         # Some cameras write their names in an encoding of their own.
         return av.open(raw, "r", container_options=_CONTAINERS, metadata_errors="replace")
     except av.FFmpegError as error:  # It reports some cut-off headers as a fault of the disk.
+        refuse_pointer(Path(raw.name))
         raise InputError(f"cannot be decoded ({error.strerror})") from None
 
 

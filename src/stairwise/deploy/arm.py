@@ -4,21 +4,35 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, FiniteFloat, model_validator
+from pydantic import AfterValidator, Field, FiniteFloat, model_validator
 
-from stairwise.design.yaml_files import read_yaml
+from stairwise.data.dataset import expanded
+from stairwise.design.yaml_files import read_record
 from stairwise.errors import InputError, listing, require_extra
-from stairwise.stored import Record, validate
+from stairwise.stored import Record
 
-_Triple = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
-_Latency = Annotated[float, Field(ge=0, le=1)]
+
+def _at_most(most: float, unit: str, mistaken: str) -> AfterValidator:
+    """A number in the wrong unit would send a real arm somewhere else."""
+
+    def check(value: float) -> float:
+        if not abs(value) <= most:
+            raise ValueError(f"{value:g} is beyond the limit of {most:g}. Give {unit}, not {mistaken}")
+        return value
+
+    return AfterValidator(check)
+
+
+_Metres = Annotated[float, _at_most(2, "metres", "millimetres")]
+_Radians = Annotated[float, _at_most(6.3, "radians", "degrees")]
+_Latency = Annotated[float, Field(ge=0), _at_most(1, "seconds", "milliseconds")]
 
 
 class ToolOffset(Record):
     """The frame of the recorded poses, in that of a link. Metres and radians, as in a URDF's `origin`."""
 
-    xyz: _Triple = (0, 0, 0)
-    rpy: _Triple = (0, 0, 0)
+    xyz: tuple[_Metres, _Metres, _Metres] = (0, 0, 0)
+    rpy: tuple[_Radians, _Radians, _Radians] = (0, 0, 0)
 
 
 class Motor(Record):
@@ -37,7 +51,7 @@ class Gripper(Record):
     """
 
     motor: str
-    widths: tuple[FiniteFloat, FiniteFloat]
+    widths: tuple[_Metres, _Metres]
     positions: tuple[FiniteFloat, FiniteFloat]
     squeeze: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0
 
@@ -45,6 +59,8 @@ class Gripper(Record):
     def _two_points(self) -> Self:
         if self.widths[0] == self.widths[1] or self.positions[0] == self.positions[1]:
             raise ValueError("needs two different widths and two different positions: shut and open")
+        if self.squeeze >= abs(self.widths[1] - self.widths[0]):
+            raise ValueError("squeeze is as wide as the gripper opens, so it would never open. Give metres")
         return self
 
     @property
@@ -101,12 +117,14 @@ class Arm:
         require_extra("sim", "A policy that outputs poses", "mujoco")
         from stairwise.deploy.kinematics import Chain
 
-        self.path, self.file = path, (file := validate(ArmFile, read_yaml(path), path))
-        self.chain = Chain(path.parent / file.urdf.expanduser(), file.link, file.tool.xyz, file.tool.rpy)
+        self.path, self.file = path, (file := read_record(ArmFile, path))
+        self.chain = Chain(path.parent / expanded(file.urdf), file.link, file.tool.xyz, file.tool.rpy)
         if unknown := [name for name in file.joints if name not in self.chain.joints]:
             raise InputError(f"{path}: {unknown[0]!r} is not one of the joints {listing(self.chain.joints)}.")
         motors = [file.joints.get(name, Motor()) for name in self.chain.joints]
         self.motors = [motor.motor or name for motor, name in zip(motors, self.chain.joints, strict=True)]
+        if twice := [name for name in self.motors if [*self.motors, file.gripper.motor].count(name) > 1]:
+            raise InputError(f"{path}: the motor {twice[0]!r} is named twice. Check `joints`, `gripper` and `link`.")
         if file.home and set(file.home) != set(self.motors):
             raise InputError(f"{path}: home must give a position for each of {listing(self.motors)}, and no other.")
         unit = np.where(self.chain.turns & (file.units == "degrees"), np.degrees(1), 1)

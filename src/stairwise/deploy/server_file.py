@@ -12,12 +12,12 @@ from pydantic import Field, PositiveInt, field_validator
 from stairwise.data.frames import as_rgb
 from stairwise.data.keys import TARGET, TASK, goal_key, image_key
 from stairwise.deploy.protocol import PROMPT
-from stairwise.design.yaml_files import read_yaml
+from stairwise.design.yaml_files import read_record
 from stairwise.errors import InputError, listing
 from stairwise.policy.description import Description, Input
-from stairwise.stored import Record, validate
+from stairwise.stored import Record
 
-_SOURCE = re.compile(r"(?P<key>[^\[\]]+)(?:\[(?P<start>-?\d+)?:(?P<stop>-?\d+)?\])?")
+_SOURCE = re.compile(r"(?P<key>[^\[\]]+)(?:\[(?P<start>-?\d{1,9})?:(?P<stop>-?\d{1,9})?\])?")
 _IMAGES = (image_key(""), goal_key(""))
 _USUAL_SIZE = (224, 224)
 
@@ -94,7 +94,7 @@ class ServerFile(Record):
 
 
 def load_server_file(path: Path) -> ServerFile:
-    file = validate(ServerFile, read_yaml(path), path)
+    file = read_record(ServerFile, path)
     return file.model_copy(update={"name": file.name or path.stem})
 
 

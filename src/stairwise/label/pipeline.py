@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from stairwise.data.dataset import Dataset
+from stairwise.console import say
+from stairwise.data.dataset import Dataset, expanded
 from stairwise.data.keys import short_name
 from stairwise.data.labels.folder import Corrections, Entry, Index, LabelFolder
-from stairwise.data.sources import Source, open_for_labels
+from stairwise.data.sources import ONLY_VIDEOS, Source, open_for_labels
 from stairwise.errors import InputError, require_extra
 from stairwise.files import PARTIAL
 from stairwise.jobs import sole_writer
@@ -67,6 +68,8 @@ def label(
     require_extra("models", "Labelling", "transformers", "timm")
     cluster = Cluster(device)
     dataset, folder, recordings = _open(sources, out, force)
+    if dataset.format == "videos" and not folder.exists:
+        say(ONLY_VIDEOS)
     with sole_writer(folder.path):
         _claim(dataset, folder)
         settings = remembered_options(folder, options)
@@ -117,7 +120,7 @@ def _open(
     sources: Source | Sequence[Source], out: str | Path | None, force: bool
 ) -> tuple[Dataset, LabelFolder, list[Recording]]:
     dataset, own = open_for_labels([sources] if isinstance(sources, str | Path | Dataset) else sources)
-    folder = LabelFolder(Path(out).expanduser()) if out else own or LabelFolder(Path("labels"))
+    folder = LabelFolder(expanded(out)) if out else own or LabelFolder(Path("labels"))
     if not folder.exists and folder.path.is_dir():
         strangers = (f for f in folder.path.iterdir() if not f.name.startswith(".") and f.suffix != PARTIAL)
         if any(strangers):

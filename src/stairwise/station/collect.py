@@ -5,6 +5,7 @@ import threading
 from pathlib import Path
 from typing import Literal
 
+from stairwise.data.dataset import expanded
 from stairwise.data.tagging import tag
 from stairwise.design import load_plan, save_plan
 from stairwise.errors import InputError, listing
@@ -32,7 +33,7 @@ class Collect(Page):
     def __init__(
         self, plan: Path, dataset: Path | None = None, by_hand: bool = False, first_episode: int | None = None
     ) -> None:
-        self._plan, self._dataset = load_plan(plan), dataset.expanduser().absolute() if dataset else None
+        self._plan, self._dataset = load_plan(plan), expanded(dataset).absolute() if dataset else None
         self._lock, self._fault = threading.RLock(), ""
         self._recorded = plan.with_suffix(".recorded.yaml")
         self._follower = (

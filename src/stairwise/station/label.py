@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from stairwise.data.dataset import Dataset
+from stairwise.data.dataset import Dataset, expanded
 from stairwise.data.keys import short_name
 from stairwise.data.labels.folder import INDEX, Corrections, Entry, Index, LabelFolder, Prompt
 from stairwise.data.labels.tracks import seen_by, unsure_frames
@@ -39,7 +39,7 @@ class Label(Page):
     """Each tap sets something rather than adds to it, so one that comes twice does no harm."""
 
     def __init__(self, source: Path, labels: Path | None = None, device: str | None = None) -> None:
-        self._source, self._labels, self._device = source.expanduser(), labels, device
+        self._source, self._labels, self._device = expanded(source), labels, device
         self._lock, self._sam_lock = threading.RLock(), threading.Lock()
         self._opened: tuple[Dataset, LabelFolder, list[Recording]] | None = None
         self._stamp: object = None
@@ -47,6 +47,14 @@ class Label(Page):
         self._job_prompts: list[Prompt] = []
         self._failure = ""
         self._mask = lru_cache(maxsize=32)(self._segment)
+
+    def check(self) -> None:
+        """Refuse now what the page would only warn of."""
+        if not self._source.exists():
+            raise InputError(
+                f"{self._source}: no such dataset. Check the path, or give --plan to follow its recording."
+            )
+        self._open()
 
     def close(self) -> None:
         if self._job:
@@ -180,7 +188,7 @@ class Label(Page):
             raise InputError(f"{self._source}: has no recordings yet.")
         if (now := stamp(self._source)) != self._stamp or not self._opened:
             dataset, own = open_for_labels([self._source])
-            if not (folder := LabelFolder(self._labels.expanduser()) if self._labels else own):
+            if not (folder := LabelFolder(expanded(self._labels)) if self._labels else own):
                 raise InputError(f"{self._source}: videos have no labels folder of their own. Name one with --labels.")
             recordings = [recording for recording in read_recordings(dataset) if recording.cameras]
             if all(recording.broken for recording in recordings):

@@ -42,8 +42,6 @@ def serve_station(
         raise InputError("Give --plan to collect, --dataset to label, or --schedule and --trials to run trials.")
     if bool(schedule) != bool(trials):
         raise InputError("Trials need both a --schedule to run and the name of a --trials file to write.")
-    if dataset and not plan and not dataset.expanduser().exists():
-        raise InputError(f"{dataset}: no such dataset. Check the path, or give --plan to follow its recording.")
     from stairwise.station.server import listen, serve
 
     with ExitStack() as stack:
@@ -56,7 +54,9 @@ def serve_station(
         if source := dataset or labels:
             from stairwise.station.label import Label
 
-            pages["label"] = stack.enter_context(Label(source, labels, device))
+            pages["label"] = label = stack.enter_context(Label(source, labels, device))
+            if not plan:  # With a plan, the recordings may be yet to come.
+                label.check()
         if schedule and trials:
             from stairwise.station.trials import Trials
 

@@ -6,6 +6,7 @@ made in memory, and the file is never changed. Field numbers are those of parque
 """
 
 import io
+import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -81,8 +82,9 @@ def _example(feature: Feature) -> pa.Array:
     """One row of a column, in the type that LeRobot gives it."""
     if feature.dtype == "image":
         return pa.array([{"bytes": b"", "path": ""}])
-    if not feature.is_readable:
-        raise InputError(f"is not readable parquet, and a column of type {feature.dtype} prevents its rescue")
+    if not (feature.is_readable and all(side > 0 for side in feature.shape) and math.prod(feature.shape) <= 2**24):
+        column = f"a column of type {feature.dtype} and shape {feature.shape}"
+        raise InputError(f"is not readable parquet, and {column} prevents its rescue")
     return (
         pa.array([""]) if feature.dtype == "string" else to_arrow(np.zeros((1, *(feature.shape or [1])), feature.dtype))
     )

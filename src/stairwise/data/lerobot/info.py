@@ -82,8 +82,8 @@ def fill(root: Path, template: str | None, **fields: int | str) -> Path:
             raise InputError(f"{root / INFO}: cannot fill {match[0]} in the path {template!r}. Correct it.")
         return format(field, (match[2] or ":")[1:])
 
-    if template is None:
-        raise InputError(f"{root / INFO}: declares a video but no video_path. Add it.")
+    if not (template and PureWindowsPath(template).parts):
+        raise InputError(f"{root / INFO}: has no {'video' if 'video_key' in fields else 'data'}_path. Add it.")
     return inside(root, _PLACEHOLDER.sub(value, template))
 
 

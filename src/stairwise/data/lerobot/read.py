@@ -12,7 +12,7 @@ from stairwise.data.dataset import Dataset, Episode, Problem
 from stairwise.data.frames import Frames, StoredImages
 from stairwise.data.lerobot.info import INFO, STAGING, Info, fill, matching
 from stairwise.data.lerobot.salvage import place_videos
-from stairwise.data.lerobot.tables import Tables, has_footer, read_table
+from stairwise.data.lerobot.tables import Tables, lacks_footer, read_table
 from stairwise.data.video import Video
 from stairwise.errors import InputError, listing
 from stairwise.stored import read_json
@@ -167,7 +167,7 @@ class _IndexV3(_Index):
         if len(entries) < (self.info.total_episodes or 1) or any(p.severity == "error" for p in self.problems):
             self._salvage(entries, tables)
         for file in sorted({entry.file for entry in entries.values()}):
-            if file.is_file() and not has_footer(file):
+            if file.is_file() and lacks_footer(file):
                 self.problems.append(
                     Problem("error", f"{file}: is not readable parquet, as it was never closed. {_RESCUE}")
                 )

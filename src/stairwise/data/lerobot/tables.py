@@ -16,25 +16,29 @@ from stairwise.data.keys import ACTION, STATE, TASK
 from stairwise.data.lerobot.arrow import to_numpy
 from stairwise.data.lerobot.footer import with_footer
 from stairwise.data.lerobot.info import BOOKKEEPING, Info
+from stairwise.data.lfs import refuse_pointer
 from stairwise.errors import InputError
 
 _reading = threading.Lock()
 _COUNTERS = ("frame_index", "episode_index", "index")
 
 
-def has_footer(file: Path) -> bool:
+def lacks_footer(file: Path) -> bool:
+    """Whether a file begins as parquet but does not end so."""
     with file.open("rb") as stream:
+        opening = stream.read(4)
         stream.seek(max(file.stat().st_size - 4, 4))
-        return stream.read() == b"PAR1"
+        return opening == b"PAR1" != stream.read()
 
 
 def read_table(file: Path, columns: tuple[str, ...] | None = None, mend: Info | None = None) -> pa.Table:
     """Those of `columns` that a file has (by default, all). With `mend`, the file may lack its footer."""
     try:
-        with pq.ParquetFile(with_footer(file, mend) if mend and not has_footer(file) else file) as parquet:
+        with pq.ParquetFile(with_footer(file, mend) if mend and lacks_footer(file) else file) as parquet:
             present = parquet.schema_arrow.names
             return parquet.read([c for c in columns or present if c in present], use_threads=False)
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        refuse_pointer(file)
         cause = "is missing" if not file.exists() else f"is not readable parquet ({str(error).splitlines()[0]})"
         raise InputError(cause) from None
 
