@@ -161,7 +161,7 @@ def _check_names(evidence: Evidence, space: FactorSpace | None) -> None:
 def _widened(space: FactorSpace | None, evidence: Evidence, effects: Effects, diagnosis: Diagnosis) -> FactorSpace:
     """With the values that were shown or tried.
 
-    A column that only the trials have may be the operator, so it becomes a factor only if it matters. A date never does.
+    A column that only the trials have may be the operator, so it is a factor only if it matters. A date never is.
     """
     shown = evidence.coverage.values
     factors = {factor.name: factor for factor in (space.factors if space else ())}
