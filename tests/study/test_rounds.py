@@ -1,5 +1,4 @@
 from collections import Counter
-from dataclasses import replace
 from itertools import cycle, islice
 
 import pytest
@@ -36,9 +35,9 @@ def test_a_curve_reaches_its_goal_between_rounds():
 
 
 def test_every_method_spends_the_same_round_and_is_charged_for_what_it_reads(tmp_path, monkeypatch):
-    tiny = replace(advising._REDUCED, rounds=1, episodes=1, size=32, cameras=("wrist",))
-    monkeypatch.setattr(advising, "_REDUCED", replace(tiny, first={"steps": 1}, later={"steps": 1}))
-    for name, value in {"_VALUES": 3, "_SHOWN": 2, "_CHANGES": 2, "_DEMOS_A_SETUP": 1}.items():
+    once = {"steps": 1, "detector_steps": 1}
+    monkeypatch.setattr(advising, "_REDUCED", advising._Scale(3, 2, 1, 1, once, once))
+    for name, value in {"_CHANGES": 2, "_DEMOS_A_SETUP": 1}.items():
         monkeypatch.setattr(advising, name, value)
     study = find_study("advice", seeds=[1])
     cells = cells_of(study)

@@ -14,23 +14,28 @@ from stairwise.study.rounds import FSC, NextRecording, steps_of, trials_of
 from stairwise.study.work import Recording, Training, Trying
 
 _METHODS = ("advise", "even spread", "stair", FSC)
-_VALUES, _SHOWN = 8, 3
 _CHANGES, _DEMOS_A_SETUP = 5, 10
 _ROUND_SEEDS = 1000
 
 
 @dataclass(frozen=True)
 class _Scale:
+    """
+    Attributes:
+        values, shown: how many each factor has, and how many of them the first policy learns from.
+        first, later: the options of the first training, and of each fine-tuning.
+    """
+
+    values: int
+    shown: int
     rounds: int
     episodes: int
-    size: int
-    cameras: tuple[str, ...]
     first: dict[str, Any]
     later: dict[str, Any]
 
 
-_FULL = _Scale(6, 400, 84, ("front", "side"), {"size": "full"}, {"size": "full", "steps": 20_000})
-_REDUCED = _Scale(4, 150, 48, ("front", "wrist"), {"steps": 1000}, {"steps": 500})
+_FULL = _Scale(20, 4, 8, 400, {"size": "full"}, {"size": "full", "steps": 20_000})
+_REDUCED = _Scale(8, 2, 3, 150, {"steps": 1500, "detector_steps": 1200}, {"steps": 600, "detector_steps": 400})
 
 
 def advice(full: bool) -> Study:
@@ -49,30 +54,30 @@ def advice(full: bool) -> Study:
 
 def _cells(scale: _Scale, seed: int) -> Iterator[Cell]:
     """All methods start from one policy. Its data is an L, since scaling curves need each factor's data apart."""
-    space = drawn_factors("pick-place", _VALUES, seed, None)
-    setups = 1 + len(space.factors) * (_SHOWN - 1)
-    plan = make_plan(space, "l", setups * _DEMOS_A_SETUP, setups + len(space.factors) - 1)
-    data = Recording(titled(seed, "the start"), plan, seed, scale.size, scale.cameras)
-    policy = Training(data.title, data, scale.first | {"policy": "bc"})
+    space = drawn_factors("pick-place", scale.values, seed, None)
+    setups = 1 + len(space.factors) * (scale.shown - 1)
+    plan = make_plan(space, "l", 2 * setups * _DEMOS_A_SETUP, setups + len(space.factors) - 1)
+    data = Recording(titled(seed, "the start"), plan, seed)
+    policy = Training(data.title, data, scale.first | {"policy": "objects"})
     start = Trying(data.title, policy, space, scale.episodes, seed * _ROUND_SEEDS)
     budget, latest = make_plan(space, "no-variation", _CHANGES * _DEMOS_A_SETUP), dict.fromkeys(_METHODS, start)
     for number, method in product(range(scale.rounds + 1), _METHODS):
         if number:
             title, before, own_seed = titled(seed, method, f"round {number}"), latest[method], start.seed + number
-            evidence = {"advise": (before,), FSC: (start, *_with_less(start))}.get(method, ())
+            evidence = {"advise": (before,), FSC: (start, *_with_less(start, scale.shown))}.get(method, ())
             earlier = (data, *before.policy.more)
             settings: dict[str, Any] = {"method": method, "changes": _CHANGES, "earlier": earlier, "evidence": evidence}
-            new = NextRecording(title, budget, own_seed, scale.size, scale.cameras, space=space, **settings)
-            tuned = Training(title, data, scale.later | {"policy": "bc"}, before.policy, more=(*earlier[1:], new))
+            new = NextRecording(title, budget, own_seed, space=space, **settings)
+            tuned = Training(title, data, scale.later | {"policy": "objects"}, before.policy, more=(*earlier[1:], new))
             # Each round has starts of its own, so no policy is scored on the trials that chose its data.
             latest[method] = Trying(title, tuned, space, scale.episodes, own_seed)
         yield Cell({"method": method, "round": str(number)}, seed, latest[method])
 
 
-def _with_less(start: Trying) -> Iterator[Trying]:
+def _with_less(start: Trying, shown: int) -> Iterator[Trying]:
     """The first policy, trained again on fewer of each factor's values."""
     setups = start.policy.data.plan.episode_setups()
-    for factor, kept in product(start.space.factors, range(1, _SHOWN)):
+    for factor, kept in product(start.space.factors, range(1, shown)):
         title = f"{start.title}, with {kept} of {factor.name}"
         without = tuple(number for number, setup in enumerate(setups) if setup[factor.name] in factor.values[kept:])
         yield replace(start, title=title, policy=replace(start.policy, title=title, without=without))
