@@ -3,6 +3,7 @@
     python examples/handheld.py SESSION --out out/handheld                  # a laser's dot marks each object
     python examples/handheld.py SESSION --out out/handheld --click 960 540  # or click it in the first frame
 
+With only videos so far, first run `python run_slam_pipeline.py SESSION` in UMI's checkout.
 The commands are `stairwise inspect`, `label` and `train`; see docs/handheld.md.
 """
 
@@ -20,10 +21,13 @@ def main(session, out, click=None, steps=None):
     print(f"{len(found.dataset.episodes)} demonstrations.", *(problem.message for problem in found.problems), sep="\n")
 
     labelled = label(session, clicks=[Click("object", point=tuple(click))] if click else [])
+    if not labelled.objects:
+        raise SystemExit(f"No laser's dot was found. Find the object in {labelled.review}, and give --click X Y.")
     print(f"Look through {labelled.review}, above all the episodes that it doubts: {list(labelled.doubts) or 'none'}.")
 
     result = train(session, out, TrainOptions(policy="bbox-dp", steps=steps, skip_broken=True))
-    print(f"The loss went from {result.first_loss:.3f} to {result.last_loss:.3f}. Next: stairwise serve {out}")
+    print(f"The loss went from {result.first_loss:.3f} to {result.last_loss:.3f}.")
+    print(f"Next, with an arm file as in docs/run.md: stairwise run {out} --arm arm.yaml --robot ...")
 
 
 if __name__ == "__main__":

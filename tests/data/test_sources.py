@@ -1,3 +1,7 @@
+import pytest
+
+from stairwise.data.sources import open_dataset
+from stairwise.errors import InputError
 from tests.helpers import stairwise, write_dataset
 
 
@@ -17,3 +21,16 @@ def test_a_hub_id_finds_what_lerobot_recorded(tmp_path):
     write_dataset(tmp_path / "someone/cubes", 2)
     found = stairwise("inspect", "someone/cubes", "--json", HF_LEROBOT_HOME=str(tmp_path), HF_HUB_OFFLINE="1")
     assert found["episodes"] == 2
+
+
+def test_lerobots_own_downloads_and_time_stamped_names(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_LEROBOT_HOME", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    repository = tmp_path / "hub/datasets--someone--cubes"
+    write_dataset(repository / "snapshots" / ("a" * 40), 1)
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text("a" * 40)
+    assert len(open_dataset("someone/cubes").episodes) == 1
+    (tmp_path / "someone/cups_20260130_101500").mkdir(parents=True)
+    with pytest.raises(InputError, match="Give one of: someone/cups_20260130_101500"):
+        open_dataset("someone/cups")

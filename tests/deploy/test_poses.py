@@ -170,3 +170,20 @@ def test_mistakes_in_an_arm_file_are_named(planar, old, new, message):
 def test_a_pose_policy_needs_an_arm_file():
     with pytest.raises(InputError, match="--arm FILE"):
         controller_for(lambda state, _: [state], servos(), LIMITS)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "cause"),
+    [
+        ("[0.05, 0, 0]", "[50, 0, 0]", "not millimetres"),
+        ("[0, 0.08]", "[0, 80]", "not millimetres"),
+        ("[0.1, 0.2, 0.3]", "[0, 0, 90]", "not degrees"),
+        ("arm: 0,", "arm: 100,", "not milliseconds"),
+        ("0.004", "4", "would never open"),
+        ("motor: jaw", "motor: elbow", "named twice"),
+    ],
+)
+def test_a_slip_in_an_arm_file_is_refused(planar, right, wrong, cause):
+    planar.write_text(PLANAR_FILE.replace(right, wrong))
+    with pytest.raises(InputError, match=cause):
+        Arm(planar)

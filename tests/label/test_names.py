@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stairwise.label.names import bare_name, plain, said_outright, substituted
+from stairwise.label.options import LabelOptions
 
 WORDS = st.text("bcdfgklmoprsu", min_size=2, max_size=7).filter(lambda word: word != "or")
 NAMES = st.lists(WORDS, min_size=1, max_size=3, unique=True).map(" ".join)
@@ -59,3 +60,8 @@ def test_any_transcript_can_take_any_name(words, name):
     likeness, sentence = substituted(words, name)
     assert 0 <= likeness <= 1
     assert name in plain(sentence)
+
+
+def test_a_list_with_repeats_and_stray_marks():
+    assert LabelOptions(objects=("red cup", "Red  Cup", "pen")).objects == ("red cup", "pen")
+    assert said_outright("", ["?", "pen"]) == []

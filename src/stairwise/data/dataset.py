@@ -125,7 +125,7 @@ def natural_order(name: str) -> list[str]:
 
 def expanded(path: str | Path) -> Path:
     """A typed path with its `~` filled in. A slip such as `~data` stays as it is, where `Path.expanduser` raises."""
-    return Path(os.path.expanduser(path))
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def inside(root: Path, relative: str) -> Path:

@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -62,10 +63,11 @@ def as_rgb(image: np.ndarray) -> np.ndarray:
 
 
 def decode_image(encoded: bytes) -> np.ndarray:
-    image = cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_COLOR) if encoded else None
-    if image is None:
-        raise InputError("an image cannot be decoded")
-    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+    # OpenCV raises for no bytes and for over 2**30 pixels, and gives None for the rest.
+    with suppress(cv2.error):
+        if (image := cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_COLOR)) is not None:
+            return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+    raise InputError("an image cannot be decoded")
 
 
 def read_image(path: Path) -> np.ndarray:
@@ -73,7 +75,7 @@ def read_image(path: Path) -> np.ndarray:
     try:
         return decode_image(content)
     except InputError:
-        raise InputError(f"{path}: is not a picture. Give a PNG or JPEG file.") from None
+        raise InputError(f"{path}: is not a picture, or is damaged or too large. Give a PNG or JPEG file.") from None
 
 
 class Frames(ABC):

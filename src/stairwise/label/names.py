@@ -27,7 +27,7 @@ def bare_name(words: str) -> str:
 def said_outright(words: str, objects: Sequence[str]) -> list[str]:
     """The names that are in the words. "Cup" does not count where it is part of "red cup"."""
     found, rest = [], f" {plain(words)} "
-    for name in sorted(objects, key=len, reverse=True):
+    for name in sorted(filter(plain, objects), key=len, reverse=True):
         if (padded := f" {plain(name)} ") in rest:
             found.append(name)
             while padded in rest:

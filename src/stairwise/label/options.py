@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, field_validator
 
 from stairwise.data.labels.folder import LabelFolder
 from stairwise.files import write_text
@@ -40,6 +40,14 @@ class LabelOptions(Record):
     detector: Literal["small", "pretrained"] | None = None
     steps: Annotated[int, Field(ge=1)] | None = None
     seed: NonNegativeInt = 0
+
+    @field_validator("objects")
+    @classmethod
+    def _each_once(cls, objects: tuple[str, ...]) -> tuple[str, ...]:
+        first: dict[str, str] = {}
+        for name in objects:
+            first.setdefault(" ".join(name.casefold().split()), name)
+        return tuple(first.values())
 
 
 def remembered_options(folder: LabelFolder, given: LabelOptions | None = None) -> LabelOptions:
