@@ -16,8 +16,10 @@ from typer.testing import CliRunner
 from stairwise.cli import app
 from stairwise.data.checks import inspect
 from stairwise.data.frames import read_image
+from stairwise.data.labels.tracks import load_tracks, save_tracks
 from stairwise.errors import InputError
 from tests.helpers import edit_json, numbered, write_dataset
+from tests.labelled import true_track
 
 POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize 12\n"
 STEPS = np.arange(1.0, 9)[:, None]
@@ -101,6 +103,13 @@ def test_a_crashed_recording_with_odd_metadata(tmp_path):
     table.write_bytes(table.read_bytes()[:-9])
     edit_json(root / "meta/info.json", lambda info: info["features"]["action"].update(shape=[10**30]))
     assert "prevents its rescue" in outcome(root)[0]
+
+
+def test_tracks_with_a_damaged_page(tmp_path):
+    save_tracks({("top", "red"): true_track("red", 0, 5)}, file := tmp_path / "a.parquet", "truth")
+    file.write_bytes(b"PAR1" + bytes(200) + file.read_bytes()[204:])
+    with pytest.raises(InputError, match="is damaged"):
+        load_tracks(file)
 
 
 def test_a_picture_that_claims_a_billion_pixels(tmp_path):

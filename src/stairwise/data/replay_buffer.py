@@ -66,7 +66,7 @@ class _Store(WrapperStore):
     """The folders of the arrays whose chunks are in Blosc."""
 
     async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
-        stored = await super().get(key, prototype, byte_range)
+        stored: Any = await super().get(key, prototype, byte_range)
         is_chunk = stored is not None and key.startswith(self.blosc) and key[-1].isdigit()
         if is_chunk and int.from_bytes(stored[12:16].to_bytes(), "little") > len(stored):
             raise ValueError(f"{key} is cut short")

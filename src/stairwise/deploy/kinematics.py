@@ -110,5 +110,5 @@ def _load(urdf: Path) -> mujoco.MjModel:
             joint[:] = [part for part in joint if part.tag in ("parent", "child", "origin", "axis", "limit")]
         ElementTree.SubElement(ElementTree.SubElement(robot, "mujoco"), "compiler", _COMPILER)
         return mujoco.MjModel.from_xml_string(ElementTree.tostring(robot, "unicode"))
-    except (ElementTree.ParseError, ValueError, RecursionError) as error:
+    except (ElementTree.ParseError, ValueError, LookupError, RecursionError) as error:
         raise InputError(f"{urdf}: is not a usable URDF ({gist(error)}). Check the path.") from None

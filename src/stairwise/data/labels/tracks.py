@@ -87,6 +87,8 @@ def load_tracks(path: Path, made_from: str | None = None, outlines: bool = False
                 tracks[rows["camera"][0].as_py(), rows["object"][0].as_py()] = Track(
                     boxes, rows["sure"].to_numpy(), shapes
                 )
-    except pa.ArrowException:
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        if getattr(error, "errno", None):  # The disk's fault. Arrow's own OSError, for a damaged page, has no number.
+            raise
         raise InputError(f"{path}: is damaged. Delete it, and run `stairwise label` again.") from None
     return tracks
