@@ -53,10 +53,14 @@ def refuse_overwrite(*paths: Path, force: bool) -> None:
             raise InputError(f"{path}: is {what}. Give the name of a file to write.")
         if path.exists() and not force:
             raise InputError(f"{path}: already exists. Choose another name, or pass --force to replace it.")
-        above = next(folder for folder in path.absolute().parents if folder.exists())
-        if not above.is_dir() or not os.access(above, os.W_OK):
-            cause = "is read-only" if above.is_dir() else "is not a folder"
-            raise InputError(f"{path}: cannot be written, since {above} {cause}. Choose another place.")
+        refuse_unwritable(path)
+
+
+def refuse_unwritable(path: Path) -> None:
+    above = next(folder for folder in path.absolute().parents if folder.exists())
+    if not above.is_dir() or not os.access(above, os.W_OK):
+        cause = "is read-only" if above.is_dir() else "is not a folder"
+        raise InputError(f"{path}: cannot be written, since {above} {cause}. Choose another place.")
 
 
 def digest(content: object) -> str:

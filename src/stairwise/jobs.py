@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from stairwise.errors import InputError
-from stairwise.files import PARTIAL, digest, write_json
+from stairwise.files import PARTIAL, digest, refuse_unwritable, write_json
 
 UNFINISHED = ".stairwise-unfinished.json"
 _LOCK = ".stairwise-lock"
@@ -55,6 +55,7 @@ def sole_writer(folder: Path) -> Iterator[None]:
     """Make the folder, and keep other runs out of it."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file. Give the name of a folder to write.")
+    refuse_unwritable(folder / _LOCK if folder.exists() else folder)
     folder.mkdir(parents=True, exist_ok=True)
     lock = claim(folder / _LOCK, f"{folder}: another run is writing here. Wait for it, or stop it.")
     try:

@@ -28,7 +28,11 @@ def validate(schema: type[M], content: object, path: Path) -> M:
         # People count list items from one.
         where = " > ".join(f"item {p + 1}" if isinstance(p, int) else p for p in first["loc"])
         cause = first["msg"].removeprefix("Value error, ")
-        if first["loc"] == ("version",):
+        if first["type"] == "missing":
+            cause = "is missing. Add it"
+        elif first["loc"] == ("version",) and not isinstance(first["input"], int):
+            cause = "must be a whole number, with no quotes"
+        elif first["loc"] == ("version",):
             cause = f"{first['input']!r} is not a version that this release reads. Upgrade Stairwise"
         elif first["type"] == "extra_forbidden":
             cause = "is not a known key. Check its spelling and indentation"
@@ -40,5 +44,5 @@ def read_json(schema: type[M], path: Path, limit_mb: int = 256) -> M:
     try:
         parsed = json.loads(content)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: is not valid JSON ({error}). Restore it from a copy.") from None
+        raise InputError(f"{path}: is not valid JSON ({error}). Correct it, or restore it from a copy.") from None
     return validate(schema, parsed, path)

@@ -175,3 +175,16 @@ def test_what_is_nearly_a_dataset_is_told_what_it_lacks(things, monkeypatch):
     monkeypatch.chdir(things)
     assert "run_slam_pipeline.py" in refusal("inspect videos")
     assert "meta/info.json: is missing" in refusal("inspect headless")
+
+
+def test_a_zeroed_text_does_not_hang_hdf5(tmp_path, monkeypatch):
+    monkeypatch.setattr("stairwise.data.hdf5_texts.PATIENCE", 1.0)
+    for name in ("episode_0", "episode_1"):
+        with h5py.File(tmp_path / f"{name}.hdf5", "w") as file:
+            file["action"], file.attrs["task"] = np.zeros((3, 2)), "lift the cup"
+    raw = bytearray((tmp_path / "episode_1.hdf5").read_bytes())
+    first_object = raw.index(b"GCOL") + 16
+    raw[first_object : first_object + 16] = bytes(16)
+    (tmp_path / "episode_1.hdf5").write_bytes(raw)
+    with pytest.raises(InputError, match=r"episode_1\.hdf5: is damaged"):
+        inspect(tmp_path)

@@ -154,7 +154,7 @@ def test_the_state_is_that_of_the_moment_when_the_picture_was_taken(tmp_path):
         ("link: tip", "link: hand", "has no link 'hand'. Its links are: base"),
         ("link: tip", "link: base", "joints that turn or slide"),
         ("{b: {", "{c: {", "'c' is not one of the joints up, a, b"),
-        ("latency: {camera: 0, arm: 0, gripper: 0}", "", "latency: Field required"),
+        ("latency: {camera: 0, arm: 0, gripper: 0}", "", "latency: is missing"),
         ("camera: 0", "camera: 125", "latency > camera"),
         ("[90, 10]", "[10, 10]", "two different positions"),
         ("planar.urdf", "arm.yaml", "is not a usable URDF"),

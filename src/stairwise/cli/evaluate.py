@@ -50,6 +50,8 @@ def command(
 
     if (factors is None) == (env is None) or (factors and (env_arg or keys or success_reward is not None)):
         raise InputError("Give either --factors for the simulator, or --env with its --env-arg and --map.")
+    if out.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{out}: trials are written as CSV, which any spreadsheet opens. End the name in .csv.")
     refuse_overwrite(out, force=force)
     finder = None
     if detector:

@@ -18,7 +18,7 @@ _DOUBTS_SHOWN = 10
 @app.command("label")
 def command(
     sources: Annotated[
-        list[str], typer.Argument(metavar="VIDEO_OR_DATASET...", help="A dataset, a labels folder, or any videos.")
+        list[str], typer.Argument(metavar="VIDEO_OR_DATASET", help="A dataset, a labels folder, or any videos.")
     ],
     out: Annotated[Path | None, Option(help="The labels folder. Default: with the dataset, or ./labels.")] = None,
     point: Annotated[Repeated, Option(metavar="[NAME=]X,Y", help="An object, in pixels. May be repeated.")] = None,
@@ -34,14 +34,14 @@ def command(
     colour: Annotated[str | None, Option(help="The laser's: red or green. Default: both.")] = None,
     rig: Annotated[Path | None, Option(help="Settings made by `stairwise laser --tune`.")] = None,
     cameras: Annotated[str | None, Option(help="Cameras to look for the dot in, with commas. Default: all.")] = None,
-    language: Annotated[str | None, Option(help="Of the speech, as a code. Default: en.")] = None,
+    language: Annotated[str | None, Option(help="The spoken language, as a code. Default: en.")] = None,
     whisper: Annotated[str | None, Option(help="Another Whisper model, by name or folder.")] = None,
     sam: Annotated[str | None, Option(help="Another SAM 2.1 model, by name or folder.")] = None,
-    subset: Annotated[int | None, Option(min=1, help="Dots of each name that SAM follows. Default: 6.")] = None,
+    subset: Annotated[int | None, Option(min=1, help="How many dots of each name SAM follows. Default: 6.")] = None,
     exact: Annotated[bool | None, Option(help="Run SAM on the whole of every frame.")] = None,
     spread: Annotated[bool, Option(help="Train the detector, and label the episodes that have no prompt.")] = True,
     detector: Annotated[str | None, Option(help="small or pretrained. Default: pretrained for real images.")] = None,
-    steps: Annotated[int | None, Option(min=1, help="Of the detector's training.")] = None,
+    steps: Annotated[int | None, Option(min=1, help="Steps of the detector's training.")] = None,
     seed: Annotated[int | None, Option(min=0, max=2**32 - 1, help="Seed of the detector's training.")] = None,
     device: Device = None,
     force: Annotated[bool, Option("--force", help="Use a labels folder that was made for other recordings.")] = False,

@@ -11,7 +11,7 @@ app = typer.Typer()
 
 @app.command("laser")
 def command(
-    source: Annotated[Path | None, typer.Argument(metavar="IMAGE_OR_VIDEO", show_default=False)] = None,
+    source: Annotated[Path | None, typer.Argument(metavar="IMAGE_OR_VIDEO", help="Where to look for the dot.")] = None,
     colour: Annotated[str | None, typer.Option(help="red or green. Default: both.")] = None,
     rig: Annotated[Path | None, typer.Option(help="Settings made by --tune.")] = None,
     tune: Annotated[bool, typer.Option("--tune", help="Make settings for your rig from --on and --off.")] = False,

@@ -19,7 +19,7 @@ def command(
     factors: Annotated[Path, typer.Argument(help="A factors file.")],
     demos: Annotated[int | None, typer.Option(help="Demonstrations to record, if time allows.")] = None,
     strategy: Annotated[str, typer.Option(help=_STRATEGIES)] = "stair",
-    changes: Annotated[int | None, typer.Option(help="Most nominal factor changes to make.")] = None,
+    changes: Annotated[int | None, typer.Option(help="Most factor changes to make, as the paper counts them.")] = None,
     minutes: Annotated[float | None, typer.Option(help="Most time to spend, on changes and demonstrations.")] = None,
     demo_minutes: Annotated[float | None, typer.Option(help="Time that one demonstration takes.")] = None,
     have: Annotated[

@@ -121,6 +121,7 @@ def limits_command(
     source: Annotated[str, typer.Argument(help=f"A checkpoint, or a dataset. {DATASET_HELP}")],
     out: Annotated[Path, Option(help="JSON file to write.")],
     force: Force = False,
+    as_json: Json = False,
 ) -> None:
     """Write how far and how fast a dataset's actions go, to edit and give to `run`."""
     from stairwise.deploy.entrant import demonstrations
@@ -130,7 +131,7 @@ def limits_command(
     refuse_overwrite(out, force=force)
     measured, _ = demonstrations(source, cameras=False)
     save_limits(measured, out)
-    print(f"Wrote the limits of {listing(measured.names)} to {out}.")
+    finish([f"Wrote the limits of {listing(measured.names)} to {out}."], measured.model_dump(mode="json"), as_json)
 
 
 def _split(words: list[str]) -> tuple[dict[str, str], dict[str, str]]:

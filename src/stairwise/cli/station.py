@@ -26,7 +26,7 @@ def command(
         bool, typer.Option("--second-person", help="Trials: name each policy in this terminal, and show no letter.")
     ] = False,
     host: Annotated[str, typer.Option(help="Address to listen on. Any but loopback needs a token.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535)] = 8420,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8420,
     token: Token = None,
 ) -> None:
     """Open the operator's web page: collect, label, or run blind trials."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from stairwise.data.dataset import Columns, Dataset, Episode, Problem, as_column, library_faults, natural_order
 from stairwise.data.frames import Frames, Size, StoredImages, as_rgb, decode_image, is_picture
+from stairwise.data.hdf5_texts import first_that_hangs
 from stairwise.data.keys import ACTION, ENVIRONMENT, STATE, TASK, image_key
 from stairwise.data.lfs import refuse_pointer
 from stairwise.errors import InputError, listing
@@ -35,6 +36,8 @@ class _Contents:
 
 def open_hdf5(path: Path, files: list[Path]) -> Dataset:
     """One file, or all those in a folder."""
+    if stuck := first_that_hangs(files):
+        raise InputError(f"{stuck}: {_DAMAGED}, so that HDF5 cannot read its text. Restore it, or move it away.")
     contents, problems = [], []
     cameras: dict[str, Size] = {}
     for file in sorted(files, key=lambda file: natural_order(str(file))):

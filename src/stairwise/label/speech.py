@@ -1,5 +1,6 @@
 """The object's name, from what was said at the start of a video."""
 
+import inspect
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -151,6 +152,8 @@ class _Clip:
     def __init__(self, model: Any, encoded: torch.Tensor, prefix: list[int]) -> None:
         self._model, self._encoded, self._prefix = model, encoded, prefix
         self._cache: Any = None
+        # LeRobot holds transformers at a release that has the longer name, and that ignores the shorter.
+        self._cache_name = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
         self._end: int = model.config.eos_token_id
         start = self._next(prefix)
         # The token for "no speech" is the one before "no timestamps", which ends the prefix.
@@ -189,8 +192,7 @@ class _Clip:
     def _next(self, tokens: list[int], **layout: torch.Tensor) -> torch.Tensor:
         """(tokens, vocabulary): the log probability of what follows each."""
         ids = torch.tensor([tokens], device=self._model.device)
-        out = self._model(
-            encoder_outputs=(self._encoded,), decoder_input_ids=ids, cache=self._cache, use_cache=True, **layout
-        )
-        self._cache = out.cache
+        given = layout | {self._cache_name: self._cache}
+        out = self._model(encoder_outputs=(self._encoded,), decoder_input_ids=ids, use_cache=True, **given)
+        self._cache = out[self._cache_name]
         return out.logits[0].float().log_softmax(-1).cpu()

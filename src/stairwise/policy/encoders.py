@@ -46,7 +46,7 @@ class TimmBackbone(Backbone):
 
     def __init__(self, vision: Vision, channels: int, size: Size, download: bool) -> None:
         super().__init__()
-        require_extra("models", f"The encoder {vision.encoder}", "timm")
+        require_extra("models", f"A pre-trained image network ({vision.encoder})", "timm")
         import timm
 
         if not timm.is_model(vision.encoder):

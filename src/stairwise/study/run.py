@@ -13,6 +13,7 @@ from stairwise.jobs import output_folder
 from stairwise.parallel import cores
 from stairwise.report.pages import render, write_page
 from stairwise.report.scaling_plot import scaling_picture
+from stairwise.sim.render import Renderer
 from stairwise.study.cells import Cell, Study
 from stairwise.study.executors import pending, run_jobs
 from stairwise.study.grid import load_study
@@ -82,6 +83,8 @@ def run_study(
     """
     if ray:
         require_extra("ray", "Running on Ray", "ray")
+    else:
+        Renderer(8, 8).close()  # If nothing can be drawn, say so once and not for every cell.
     out, cells = Path(out), cells_of(study)
     work, jobs = Path(work or out / WORK), [cell.trials for cell in cells]
     whole = ["study", [job.key for job in jobs]]
