@@ -16,7 +16,7 @@ PATIENCE = 10.0
 
 
 def first_that_hangs(files: list[Path]) -> Path | None:
-    command, names = [sys.executable, "-m", __name__, str(PATIENCE)], b"\0".join(map(bytes, files))
+    command, names = [sys.executable, "-P", "-m", __name__, str(PATIENCE)], b"\0".join(map(bytes, files))
     trial = subprocess.run(command, input=names, capture_output=True)
     return files[len(trial.stdout) - 1] if trial.returncode and trial.stdout else None
 
