@@ -19,7 +19,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# ROWS="sim load" runs only those rows.
+# ROWS="sim load" runs only those rows, and ROWS=all the slow ones too.
 bench: $(READY)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[pusht]'
 	$(BIN)/python -m benchmarks $(ROWS)

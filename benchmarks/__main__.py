@@ -1,4 +1,4 @@
-"""`python -m benchmarks [ROW ...]`: time Stairwise beside its peers, and merge the rows into out/results.json."""
+"""`python -m benchmarks [ROW ... | all]`: time Stairwise beside its peers, and merge the rows into out/results.json."""
 
 import json
 import sys
@@ -45,19 +45,28 @@ ROWS = {
     "run-paired": robot.paired,
     "startup": startup.startup,
 }
+USUAL = ("sim", "load", "load-cold", "write", "infer", "train", "pusht", "label", "serve", "startup")
+"""The others measure accuracy more than speed, and take hours."""
 
 
 def main(names):
+    names = list(ROWS) if names == ["all"] else names or USUAL
     if unknown := set(names) - set(ROWS):
         sys.exit(f"No such row: {', '.join(sorted(unknown))}. The rows are: {', '.join(ROWS)}.")
     results = {row["name"]: row for row in json.loads(RESULTS.read_text())} if RESULTS.exists() else {}
-    for name in names or ROWS:
+    lines = [["row", "ours", "peer", "unit", "ratio", "target", ""]]
+    for name in names:
         print(f"Running {name}", file=sys.stderr)
-        results[name] = ROWS[name]()
+        row = results[name] = ROWS[name]()
         write_json(RESULTS, list(results.values()))
-    keys = ("name", "ours", "peer", "unit", "ratio", "target")
-    cells = [[f"{r[k]:.4g}" if isinstance(r[k], float) else str(r[k] or "-") for k in keys] for r in results.values()]
-    print(*table([keys, *cells]), sep="\n")
+        ours, peer, ratio = (_number(row[key]) for key in ("ours", "peer", "ratio"))
+        ratio = f"over {ratio}" if row.get("lower_bound") else ratio
+        lines.append([name, ours, peer, row["unit"], ratio, row["aim"], "met" if row["met"] else "MISSED"])
+    print(*table(lines), sep="\n")
+
+
+def _number(value):
+    return "-" if value is None else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 if __name__ == "__main__":

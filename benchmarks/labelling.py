@@ -14,6 +14,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from benchmarks.cues import draw_dot, speak, write_video
+from benchmarks.row import figure
 from stairwise.analysis import load_results, save_results
 from stairwise.data.boxes import is_seen, overlap
 from stairwise.data.keys import TARGET, boxes_key, image_key, short_name
@@ -64,13 +65,7 @@ def pipeline(seed=2, episodes=96):
         overlaps[entry.prompted] += (overlap(true, found.boxes) if right else 0 * true[:, 0])[is_seen(true)].tolist()
     held_out = [entry.episode for entry in labels.index().recordings.values() if not entry.prompted]
     detector = load_detector(result.folder, "cpu")
-    return {
-        "name": "label-pipeline",
-        "ours": statistics.fmean(overlaps[True] + overlaps[False]),
-        "peer": None,
-        "unit": "mean IoU",
-        "ratio": None,
-        "target": 0.85,
+    return figure("label-pipeline", statistics.fmean(overlaps[True] + overlaps[False]), "mean IoU", 0.85) | {
         "iou_tracked": statistics.fmean(overlaps[True]),
         "iou_detected": statistics.fmean(overlaps[False]),
         "names_right": statistics.fmean(result.targets.get(n) == target for n, target in enumerate(targets)),
@@ -104,15 +99,7 @@ def policy(seed=1):
     peer = _success(truth.path, folder / "simulator", space, seed)
     result = label(truth.path, folder / "labels", LabelOptions(seed=seed), clicks=clicks)
     ours = _success(result.folder, folder / "labelled", space, seed)
-    return {
-        "name": "label-policy",
-        "ours": ours,
-        "peer": peer,
-        "unit": "success",
-        "ratio": None,
-        "target": peer - 0.05,
-        "doubtful": len(result.doubts),
-    }
+    return figure("label-policy", ours, "success", peer - 0.05, peer=peer, doubtful=len(result.doubts))
 
 
 def _success(source, checkpoint, space, seed):

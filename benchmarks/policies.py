@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from benchmarks.peers import python_of, run_script
-from benchmarks.row import row
+from benchmarks.row import figure, row
 from examples import pusht as example
 from stairwise.design import make_plan, save_factors
 from stairwise.evaluate.simulated import evaluate
@@ -48,15 +48,7 @@ def latency():
                 calls.append(1000 * (time.perf_counter() - began))
             times[name] = statistics.median(calls)
     slowest = max(times[name] for name in PRESETS)
-    return {
-        "name": "latency",
-        "ours": slowest,
-        "peer": None,
-        "unit": "ms a chunk",
-        "ratio": None,
-        "target": 30,
-        "presets": times,
-    }
+    return figure("latency", slowest, "ms a chunk", 30, lower_is_better=True, presets=times)
 
 
 def train_to_success(title="train", preset="objects", steps=500):
@@ -93,16 +85,7 @@ def closed_loop():
         "objects": ("pick-place", {"cameras": ("front", "wrist"), "control": "joints"}),
     }
     success = dict(zip(cases, in_processes(_closed_loop, cases.items()), strict=True))
-    worst = min(success.values())
-    return {
-        "name": "closed-loop",
-        "ours": worst,
-        "peer": None,
-        "unit": "success",
-        "ratio": None,
-        "target": 0.9,
-        **success,
-    }
+    return figure("closed-loop", min(success.values()), "success", 0.9, **success)
 
 
 def _closed_loop(case, seed=1):
@@ -120,12 +103,4 @@ def pusht():
     with tempfile.TemporaryDirectory() as folder:
         result = example.run(store, Path(folder), example.MINUTES)
     score, details = result["mean_best_reward"], {"successes": result["successes"], "minutes": example.MINUTES}
-    return {
-        "name": "pusht",
-        "ours": score,
-        "peer": PUBLISHED_PUSHT,
-        "unit": "reward",
-        "ratio": None,
-        "target": 0.9,
-        **details,
-    }
+    return figure("pusht", score, "reward", 0.9, peer=PUBLISHED_PUSHT, **details)

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.peers import HERE, python_of
+from benchmarks.row import figure
 from stairwise.deploy.arm import Arm
 from stairwise.deploy.body import Body
 from stairwise.deploy.clock import SimulatedClock
@@ -64,7 +65,7 @@ def real_time():
             "latency": statistics.median(trial["latency"] for trial in trials),
         }
     stalls = sum(run["stalls"] for run in runs.values())
-    return {"name": "run", "ours": stalls, "peer": None, "unit": "stalls", "ratio": None, "target": 0, **runs}
+    return figure("run", stalls, "stalls", 0, lower_is_better=True, **runs)
 
 
 def paired():
@@ -85,7 +86,7 @@ def paired():
     runs = {control: _compared(done[control]["eval"], done[control]["run"]) for control in CONTROLS}
     progress.unlink(missing_ok=True)
     loss = max(100 * (run["eval"] - run["run"]) / STARTS for run in runs.values())
-    return {"name": "run-paired", "ours": loss, "peer": None, "unit": "points lost", "ratio": None, "target": 5, **runs}
+    return figure("run-paired", loss, "points lost", 5, lower_is_better=True, **runs)
 
 
 def simulated_trials(folder, starts, **options):

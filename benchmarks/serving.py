@@ -36,6 +36,7 @@ def serve():
                 times[name] += [_milliseconds(trip) for _ in range(CALLS)]
     served, echoed = (statistics.median(times[name]) for name in trips)
     details = {"added_ms": served - echoed, "p99_ms": {name: float(np.percentile(times[name], 99)) for name in trips}}
+    details |= {"aim": "under 2 ms added", "met": served - echoed < 2}
     return row("serve", served, echoed, "ms a round trip", 2, lower_is_better=True, **details)
 
 
