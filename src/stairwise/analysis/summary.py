@@ -46,7 +46,7 @@ class PolicySummary:
         from stairwise.analysis.advice import advise  # Trials without factors have no use for SciPy.
 
         try:
-            return advise(self.trials, self.details.trained_on, ADVISED_DEMOS, standing=False)
+            return advise(self.trials, self.details.trained_on, ADVISED_DEMOS, standing=False, effects=self.effects)
         except InputError as error:
             return str(error)
 

@@ -45,13 +45,13 @@ def enter(policy: OpenPolicy, source: str, demos: str | None = None, limits: Pat
 
 def demonstrations(source: str, cameras: bool = True) -> tuple[Limits, Views]:
     """The limits and, if asked for, the views of a checkpoint or a dataset. Broken episodes are left out."""
-    from stairwise.data.checks import inspect
+    from stairwise.data.checks import inspect, survey
 
     if (Path(source) / CARD).is_file():
         if not (limits := read_card(Path(source)).limits):
             raise InputError(f"{source}: holds no limits. Give the dataset that it was trained on.")
         return limits, _saved_views(source) if cameras else {}
-    found = inspect(source, decode=False)
+    found = inspect(source, decode=False) if cameras else survey(source)
     broken = {problem.episode for problem in found.problems if problem.severity == "error" and not problem.camera}
     if not (episodes := [episode for episode in found.dataset.episodes if episode.number not in broken]):
         raise InputError(f"{source}: has no usable episode. See `stairwise inspect`.")

@@ -53,6 +53,7 @@ def advise(
     seed: int = 0,
     standing: bool = True,
     widen: bool = False,
+    effects: Effects | None = None,
 ) -> Advice:
     """Plan `demos` more demonstrations for the one policy that ran `trials`.
 
@@ -64,11 +65,13 @@ def advise(
         standing: whether the scene still stands as the last of `shown` left it. If so, that is the plan's `start`,
             and otherwise the first setup costs a change of every factor.
         widen: whether what was shown or tried may be recorded even if `space` does not list it.
+        effects: those of `trials`, if they have been found already.
     """
     _check(trials, demos, changes, minutes, space)
     evidence = Evidence.of(trials, shown, space.values if space else {})
     _check_names(evidence, space)
-    effects = find_effects(evidence.trials)
+    if effects is None or evidence.trials != list(trials):
+        effects = find_effects(evidence.trials)
     diagnosis = diagnose(evidence, effects)
     listed, space = space, space if space and not widen else _widened(space, evidence, effects, diagnosis)
     model = Model(evidence, _modelled(evidence, effects, space))
