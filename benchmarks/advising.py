@@ -7,7 +7,7 @@ import math
 import random
 from statistics import fmean
 
-from benchmarks.row import row
+from benchmarks.row import figure
 from stairwise.analysis import Trial
 from stairwise.analysis.advice import advise
 from stairwise.design import Coverage, Factor, FactorSpace, make_plan
@@ -108,7 +108,6 @@ def _rate(shares, cured):
 
 
 def advice():
-    """There is no peer, so the share found is set against the 90% that is aimed for."""
     seeds = range(SEED, SEED + DRAWS)
     found = finding(seeds)
     cases = {"90%, all shown": (0.9, None), "70%, half shown": (0.7, 10), "50%, half shown": (0.5, 10)}
@@ -116,5 +115,4 @@ def advice():
         name: uniform(*case, range(n * SEED, n * SEED + DRAWS)) for n, (name, case) in enumerate(cases.items(), 2)
     }
     unit = f"share of {DRAWS} draws with both found, in at most {MOST_TRIALS} trials"
-    result = row("advise", found["both"], 0.9, unit, 1)
-    return result | {"found": found, "uniform": nothing, "choosing": choosing(seeds[:100])}
+    return figure("advise", found["both"], unit, 0.9, found=found, uniform=nothing, choosing=choosing(seeds[:100]))

@@ -90,3 +90,9 @@ def test_a_bad_grid_is_refused_before_anything_runs(tmp_path, change, cause):
     with pytest.raises(InputError, match=rf"grid\.yaml: .*{cause}"):
         run_study(grid(tmp_path, GRID.replace(*change)), tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_names_in_a_grid_may_be_in_any_case(tmp_path):
+    text = "task: pick-place\nfactors: table_texture\nvalues: 2\nstrategy: stair\npolicy: objects\ncameras: front\n"
+    clean, typed = (cells_of(grid(tmp_path, own)) for own in (text, text.title()))
+    assert [cell.trials for cell in typed] == [cell.trials for cell in clean]

@@ -1,18 +1,21 @@
 """Grids of tasks, strategies, budgets and policies, and the file that describes one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt
 
+from stairwise.data.spreadsheet import Spelling
 from stairwise.design import FactorSpace, make_plan
+from stairwise.design.strategies import STRATEGIES
 from stairwise.design.yaml_files import lower_keys, read_record
 from stairwise.errors import InputError, choose
-from stairwise.sim import draw_factors
+from stairwise.sim import TASKS, draw_factors
+from stairwise.sim.factors import FACTORS
 from stairwise.sim.scene import CAMERAS
 from stairwise.stored import Record
 from stairwise.study.cells import Cell, Study, titled
@@ -28,6 +31,11 @@ def _listed(entry: object) -> object:
     return [part.strip() for part in entry.split(",")] if isinstance(entry, str) else entry
 
 
+def _among(known: Iterable[str]) -> AfterValidator:
+    """Each name once, spelt as we spell it."""
+    return AfterValidator(lambda names: names and tuple(dict.fromkeys(map(Spelling(known), names))))
+
+
 def _policies(entry: object) -> object:
     """A list of presets, or a map from each policy's name to its settings."""
     named = _listed(entry)
@@ -41,7 +49,7 @@ def _policies(entry: object) -> object:
 class PolicyEntry(Record):
     """A preset, with the options of `stairwise train` that make sense in a grid."""
 
-    policy: str
+    policy: Annotated[str, AfterValidator(str.lower)]
     size: str | None = None
     mask: str | None = None
     steps: PositiveInt | None = None
@@ -49,7 +57,7 @@ class PolicyEntry(Record):
     minutes: PositiveFloat | None = None
     encoder: str | None = None
     frozen: bool | None = None
-    head: str | None = None
+    head: Literal["regression", "diffusion"] | None = None
     crops: bool | None = None
     pixels: PositiveInt | None = None
     history: PositiveInt | None = None
@@ -71,16 +79,16 @@ class Grid(Record):
         size: of the images, in pixels.
     """
 
-    task: Annotated[tuple[str, ...], *_Some]
-    factors: Annotated[tuple[str, ...] | None, BeforeValidator(_listed)] = None
+    task: Annotated[tuple[str, ...], *_Some, _among(TASKS)]
+    factors: Annotated[tuple[str, ...] | None, BeforeValidator(_listed), _among(FACTORS)] = None
     values: Annotated[int, Field(ge=1, le=100)] = 6
-    strategy: Annotated[tuple[str, ...], *_Some] = ("stair",)
+    strategy: Annotated[tuple[str, ...], *_Some, _among(STRATEGIES)] = ("stair",)
     changes: Annotated[tuple[PositiveInt | None, ...], *_Some] = (None,)
     demos: Annotated[tuple[PositiveInt, ...], *_Some] = (100,)
     policy: Annotated[dict[str, PolicyEntry], BeforeValidator(_policies), Field(min_length=1)]
     episodes: Annotated[int, Field(ge=1, le=100_000)] = 100
     size: Annotated[int, Field(ge=32, le=1024)] = 84
-    cameras: Annotated[tuple[str, ...], *_Some] = ("front", "side")
+    cameras: Annotated[tuple[str, ...], *_Some, _among(CAMERAS)] = ("front", "side")
 
     def cells(self, seed: int) -> Iterator[Cell]:
         for camera in self.cameras:
