@@ -43,7 +43,8 @@ class NextRecording(Recording):
         turns = in_shares(self._gains(work)) if self.method == FSC else cycle(range(len(space.factors)))
         # Only Stair takes the values in their listed order.
         pick = (lambda values: values[0]) if self.method == "stair" else random.Random(self.seed).choice
-        turns = islice(turns, self.changes * (len(self.earlier) - 1), None)
+        done = sum(isinstance(own, NextRecording) and own.method == self.method for own in self.earlier)
+        turns = islice(turns, self.changes * done, None)
         setups = list(islice(walk(space, shown, turns, pick), self.changes))
         return Plan(space, "custom", tuple(Step(setup, demos // len(setups)) for setup in setups))
 

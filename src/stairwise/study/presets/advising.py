@@ -53,24 +53,31 @@ def advice(full: bool) -> Study:
 
 
 def _cells(scale: _Scale, seed: int) -> Iterator[Cell]:
-    """All methods start from one policy. Its data is an L, since scaling curves need each factor's data apart."""
+    """The first data is an L, since scaling curves need each factor's data apart.
+
+    That leaves a policy well under 50%, so all methods start from it after one round of the even spread.
+    """
     space = drawn_factors("pick-place", scale.values, seed, None)
     setups = 1 + len(space.factors) * (scale.shown - 1)
     plan = make_plan(space, "l", 2 * setups * _DEMOS_A_SETUP, setups + len(space.factors) - 1)
-    data = Recording(titled(seed, "the start"), plan, seed)
+    data = Recording(titled(seed, "the L"), plan, seed)
     policy = Training(data.title, data, scale.first | {"policy": "objects"})
-    start = Trying(data.title, policy, space, scale.episodes, seed * _ROUND_SEEDS)
-    budget, latest = make_plan(space, "no-variation", _CHANGES * _DEMOS_A_SETUP), dict.fromkeys(_METHODS, start)
+    first = Trying(data.title, policy, space, scale.episodes, seed * _ROUND_SEEDS)
+    budget = make_plan(space, "no-variation", _CHANGES * _DEMOS_A_SETUP)
+
+    def after(before: Trying, method: str, title: str) -> Trying:
+        evidence = {"advise": (before,), FSC: (first, *_with_less(first, scale.shown))}.get(method, ())
+        earlier, own_seed = (data, *before.policy.more), before.seed + 1
+        settings: dict[str, Any] = {"method": method, "changes": _CHANGES, "earlier": earlier, "evidence": evidence}
+        new = NextRecording(title, budget, own_seed, space=space, **settings)
+        tuned = Training(title, data, scale.later | {"policy": "objects"}, before.policy, more=(*earlier[1:], new))
+        # Each round has starts of its own, so no policy is scored on the trials that chose its data.
+        return Trying(title, tuned, space, scale.episodes, own_seed)
+
+    latest = dict.fromkeys(_METHODS, after(first, "even spread", titled(seed, "the start")))
     for number, method in product(range(scale.rounds + 1), _METHODS):
         if number:
-            title, before, own_seed = titled(seed, method, f"round {number}"), latest[method], start.seed + number
-            evidence = {"advise": (before,), FSC: (start, *_with_less(start, scale.shown))}.get(method, ())
-            earlier = (data, *before.policy.more)
-            settings: dict[str, Any] = {"method": method, "changes": _CHANGES, "earlier": earlier, "evidence": evidence}
-            new = NextRecording(title, budget, own_seed, space=space, **settings)
-            tuned = Training(title, data, scale.later | {"policy": "objects"}, before.policy, more=(*earlier[1:], new))
-            # Each round has starts of its own, so no policy is scored on the trials that chose its data.
-            latest[method] = Trying(title, tuned, space, scale.episodes, own_seed)
+            latest[method] = after(latest[method], method, titled(seed, method, f"round {number}"))
         yield Cell({"method": method, "round": str(number)}, seed, latest[method])
 
 
@@ -88,9 +95,9 @@ def _spent(cell: Cell, work: Path) -> dict[str, int]:
 
     Trials are run in their cheapest order, and every factor is then put back.
     """
-    space, data, rounds = cell.trials.space, cell.trials.policy.data, cell.trials.policy.more
-    steps = steps_of(rounds, work)
-    changes = _changes(space, [data.plan.steps[-1].values, *(step.values for step in steps)]) - len(space.factors)
+    space, (shared, *rounds) = cell.trials.space, cell.trials.policy.more
+    steps, standing = steps_of(rounds, work), steps_of([shared], work)[-1]
+    changes = _changes(space, [step.values for step in (standing, *steps)]) - len(space.factors)
     read = {trying for own in rounds if isinstance(own, NextRecording) for trying in own.evidence}
     # Policies that meet the same starts are tried one after the other in each.
     scenes = {trying.seed: [trial.setup for trial in trials_of(trying, work)] for trying in read}
