@@ -30,8 +30,8 @@ def validate(schema: type[M], content: object, path: Path) -> M:
         cause = first["msg"].removeprefix("Value error, ")
         if first["type"] == "missing":
             cause = "is missing. Add it"
-        elif first["loc"] == ("version",) and not isinstance(first["input"], int):
-            cause = "must be a whole number, with no quotes"
+        elif first["loc"] == ("version",) and first["input"] == first.get("ctx", {}).get("expected"):
+            cause = "must be a number. Take its quotes away"
         elif first["loc"] == ("version",):
             cause = f"{first['input']!r} is not a version that this release reads. Upgrade Stairwise"
         elif first["type"] == "extra_forbidden":
