@@ -1,7 +1,8 @@
 """The one exception for mistakes that a user can fix, and helpers that word it."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import TypeVar
 
@@ -29,6 +30,15 @@ def choose(options: Mapping[str, T], name: str, what: str) -> T:
     if name not in options:
         raise InputError(f"Unknown {what} {name!r}. Choose from: {listing(options, 30)}.")
     return options[name]
+
+
+@contextmanager
+def blaming(place: object) -> Iterator[None]:
+    """Put a file's name before any error in what was read from it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:

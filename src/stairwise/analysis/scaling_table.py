@@ -8,8 +8,7 @@ from stairwise.analysis.columns import NOTHING, bad_cell, fraction
 from stairwise.analysis.scaling import Law, check_maximum, check_run, fit_law
 from stairwise.data.spreadsheet import Row, read_rows
 from stairwise.design.factors import loose
-from stairwise.design.yaml_files import blaming
-from stairwise.errors import InputError
+from stairwise.errors import InputError, blaming
 
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,2})?)_?(%?)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")

@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import AfterValidator, Field, FiniteFloat, model_validator
 
 from stairwise.data.dataset import expanded
-from stairwise.design.yaml_files import read_record
 from stairwise.errors import InputError, listing, require_extra
 from stairwise.stored import Record
+from stairwise.typed_yaml import read_record
 
 
 def _at_most(most: float, unit: str, mistaken: str) -> AfterValidator:

@@ -12,10 +12,10 @@ from pydantic import Field, PositiveInt, field_validator
 from stairwise.data.frames import as_rgb
 from stairwise.data.keys import TARGET, TASK, goal_key, image_key
 from stairwise.deploy.protocol import PROMPT
-from stairwise.design.yaml_files import read_record
 from stairwise.errors import InputError, listing
 from stairwise.policy.description import Description, Input
 from stairwise.stored import Record
+from stairwise.typed_yaml import read_record
 
 _SOURCE = re.compile(r"(?P<key>[^\[\]]+)(?:\[(?P<start>-?\d{1,9})?:(?P<stop>-?\d{1,9})?\])?")
 _IMAGES = (image_key(""), goal_key(""))

@@ -12,9 +12,10 @@ from pydantic import Field
 from stairwise.design.coverage import Coverage
 from stairwise.design.factors import Factor, FactorSpace, Setup, check_names
 from stairwise.design.plan import Plan, Step
-from stairwise.design.yaml_files import FactorsFile, Name, blaming, dump_yaml, factors_text, read_design, write_yaml
-from stairwise.errors import InputError, choose, listing
+from stairwise.design.yaml_files import FactorsFile, Name, factors_text, read_design
+from stairwise.errors import InputError, blaming, choose, listing
 from stairwise.stored import Record
+from stairwise.typed_yaml import dump_yaml, write_yaml
 
 MAX_STARTS = 2000
 MAX_POLICIES = 12

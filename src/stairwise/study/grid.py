@@ -12,14 +12,14 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, Posi
 from stairwise.data.spreadsheet import Spelling
 from stairwise.design import FactorSpace, make_plan
 from stairwise.design.strategies import STRATEGIES
-from stairwise.design.yaml_files import lower_keys, read_record
-from stairwise.errors import InputError, choose
+from stairwise.errors import InputError, blaming, choose
 from stairwise.sim import TASKS, draw_factors
 from stairwise.sim.factors import FACTORS
 from stairwise.sim.scene import CAMERAS
 from stairwise.stored import Record
 from stairwise.study.cells import Cell, Study, titled
 from stairwise.study.work import Recording, Training, Trying
+from stairwise.typed_yaml import lower_keys, read_record
 
 MAX_CELLS = 10_000
 
@@ -141,9 +141,7 @@ def load_study(path: str | Path) -> Study:
         raise InputError(f"{path}: has {count:,} cells, over the limit of {MAX_CELLS:,}. Split it.")
 
     def cells(seed: int) -> list[Cell]:
-        try:
+        with blaming(path):
             return list(grid.cells(seed))
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
 
     return Study(path.stem, cells, grid.seeds)

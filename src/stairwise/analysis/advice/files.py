@@ -12,7 +12,7 @@ from stairwise.data.demonstrated import demonstrated
 from stairwise.data.spreadsheet import Spelling
 from stairwise.design import load_factors
 from stairwise.design.schedule import Schedule, Start
-from stairwise.errors import InputError, listing
+from stairwise.errors import InputError, blaming, listing
 
 
 def advise_on(
@@ -55,7 +55,7 @@ def advise_on(
     if factors:
         listed = load_factors(factors)
         space = replace(listed, task=listed.task or (space.task if space else ""))
-    try:
+    with blaming(place):
         advice = advise(
             groups[name],
             shown,
@@ -67,8 +67,6 @@ def advise_on(
             standing=False,
             widen=True,
         )
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
     return replace(advice, reasons=[*advice.reasons, *(Reason("note", remark) for remark in results.remarks)])
 
 
