@@ -25,4 +25,4 @@ class Curve:
     def words(self, goal: float) -> str:
         reached, (last, rate) = self.spent_to_reach(goal), self.rounds[-1]
         costs = ", ".join(f"{kind} {amount:,.0f}" for kind, amount in (reached or last).items())
-        return f"{self.name} " + (f"reaches {goal:.0%}" if reached else f"ends at {rate.share:.0%}") + f": {costs}."
+        return f"{self.name} " + (f"reaches {goal:.0%}" if reached else f"ends at {rate.share:.1%}") + f": {costs}."
