@@ -18,6 +18,7 @@ from benchmarks import (
     tracking,
 )
 from benchmarks import names as spoken
+from benchmarks.row import shown
 from stairwise.cli.common import table
 from stairwise.files import write_json
 
@@ -59,14 +60,10 @@ def main(names):
         print(f"Running {name}", file=sys.stderr)
         row = results[name] = ROWS[name]()
         write_json(RESULTS, list(results.values()))
-        ours, peer, ratio = (_number(row[key]) for key in ("ours", "peer", "ratio"))
+        ours, peer, ratio = (shown(row[key]) for key in ("ours", "peer", "ratio"))
         ratio = f"over {ratio}" if row.get("lower_bound") else ratio
         lines.append([name, ours, peer, row["unit"], ratio, row["aim"], "met" if row["met"] else "MISSED"])
     print(*table(lines), sep="\n")
-
-
-def _number(value):
-    return "-" if value is None else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 if __name__ == "__main__":

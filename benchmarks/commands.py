@@ -6,7 +6,6 @@ The large one is ten times the usual size. A command that reads another's output
 import os
 import re
 import shutil
-import signal
 import sys
 import tempfile
 import time
@@ -20,6 +19,7 @@ import psutil
 
 from benchmarks import inputs
 from benchmarks.peers import HERE
+from benchmarks.row import shown
 from stairwise.cli.common import table
 from stairwise.data import video
 from stairwise.design import make_plan, save_factors, save_plan
@@ -103,7 +103,7 @@ def measure(name, folder, size):
             time.sleep(max(0.01, (time.perf_counter() - began) / 200))
         seconds, failed = time.perf_counter() - began, job.returncode
         if failed is None:
-            job.send_signal(signal.SIGINT)
+            job.terminate()
     if failed:
         raise RuntimeError(f"{name} failed:\n{log.read_text()[-2000:]}")
     return {"seconds": seconds, "function": function and float(own.read_text()), "megabytes": peak / 1e6}
@@ -145,8 +145,7 @@ def main(names):
                 print(f"Libraries alone, {scale}: {plain(Path(scratch))}")
     write_json(HERE / "out" / "commands.json", results)
     cells = [
-        [name, *(f"{figure:.3g}" if figure else "-" for own in sizes.values() for figure in own.values())]
-        for name, sizes in results.items()
+        [name, *(shown(figure) for own in sizes.values() for figure in own.values())] for name, sizes in results.items()
     ]
     print(*table([["command", "small: s", "function", "MB", "large: s", "function", "MB"], *cells]), sep="\n")
 

@@ -13,3 +13,7 @@ def figure(name, ours, unit, target, *, peer=None, lower_is_better=False, **deta
     met = ours <= target if lower_is_better else ours >= target
     aim = {"target": target, "aim": f"at {'most' if lower_is_better else 'least'} {target:.3g}", "met": bool(met)}
     return {"name": name, "ours": ours, "peer": peer, "unit": unit, "ratio": None} | aim | details
+
+
+def shown(value):
+    return "-" if value is None else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

@@ -2,6 +2,7 @@
 
 import struct
 from fractions import Fraction
+from unittest.mock import patch
 
 import av
 import numpy as np
@@ -77,6 +78,8 @@ def assert_frame_exact(video, numbers=range(LENGTH)):
     assert [number_of(next(video.read(n, n + 1))) for n in range(count)] == [*numbers]
     picked = {n: number_of(frame) for n, frame in video.pick([1, 3, count - 1])}
     assert picked == {n: numbers[n] for n in (1, 3, count - 1)}
+    with patch("stairwise.data.frames._SEEK_GAP", 0):
+        assert [number_of(frame) for _, frame in video.pick(range(count))] == [*numbers]
     part = video.stretch(13, 20)
     assert [number_of(frame) for frame in part.read(0, part.count())] == [*numbers[13:20]]
 

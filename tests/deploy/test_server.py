@@ -1,6 +1,7 @@
 """One `stairwise serve` process, with a policy that has a history, sampling noise and a goal."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -198,6 +199,7 @@ def test_a_frozen_server_is_given_up_on_even_while_sending(server):
         expected = client.act(step)
         for image in (step[toy.CAMERA], np.zeros((3000, 3000, 3), np.uint8)):
             server.process.suspend()
+            os.waitid(os.P_PID, server.process.pid, os.WSTOPPED | os.WNOWAIT)  # A signal takes a moment to arrive.
             try:
                 client.timeout = 0.2
                 with pytest.raises(ServerLost, match=r"did not answer within 0\.2 s"):

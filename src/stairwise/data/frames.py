@@ -122,11 +122,16 @@ class Frames(ABC):
 
     def pick(self, numbers: Sequence[int], size: Size | None = None) -> Iterator[tuple[int, np.ndarray]]:
         """Some frames with their numbers, which must ascend."""
-        # A phone's video has a key frame about once a second, so reading on beats seeking across a shorter gap.
-        for run in np.split(numbers, np.flatnonzero(np.diff(numbers) > _SEEK_GAP) + 1) if len(numbers) else ():
-            wanted, first = set(run.tolist()), int(run[0])
-            frames = enumerate(self.read(first, int(run[-1]) + 1, size), first)
+        wanted = set(numbers)
+        for run in runs_through(numbers):
+            frames = zip(run, self.read(run.start, run.stop, size), strict=False)
             yield from ((number, frame) for number, frame in frames if number in wanted)
+
+
+def runs_through(numbers: Sequence[int]) -> list[range]:
+    """A phone's video has a key frame about once a second, so reading on beats seeking across a shorter gap."""
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > _SEEK_GAP) + 1)
+    return [range(run[0], run[-1] + 1) for run in runs if len(run)]
 
 
 class StoredImages(Frames):

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from io import BufferedReader
@@ -15,7 +15,7 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from stairwise.data.frames import Frames, Size
+from stairwise.data.frames import Frames, Size, runs_through
 from stairwise.data.lfs import refuse_pointer
 from stairwise.errors import InputError
 
@@ -60,24 +60,22 @@ class Video(Frames):
             return len(self._timestamps(container))
 
     def read(self, start: int, stop: int, size: Size | None = None) -> Iterator[np.ndarray]:
+        run = range(start, stop)
+        return (image for _, image in self._read([run], run, size))
+
+    def pick(self, numbers: Sequence[int], size: Size | None = None) -> Iterator[tuple[int, np.ndarray]]:
+        """The file is opened and indexed once, however far apart the frames are."""
+        return self._read(runs_through(numbers), set(numbers), size) if len(numbers) else iter(())
+
+    def _read(self, runs: list[range], kept: Container[int], size: Size | None) -> Iterator[tuple[int, np.ndarray]]:
         reformatter = VideoReformatter()
         with self.open() as container:
-            stream = container.streams.video[0]
             # Episodes are decoded side by side, which beats threads inside one decoder.
-            stream.codec_context.thread_count = 1
-            wanted = self._timestamps(container)[start:stop]
-            done = 0
-            if wanted and len(wanted) == stop - start:
-                for frame in _decode_from(container, wanted[0]):
-                    if frame.pts is None or frame.pts < wanted[done]:
-                        continue
-                    if frame.pts > wanted[done] or frame.is_corrupt:
-                        break
-                    yield _upright(frame, size, reformatter)
-                    done += 1
-                    if done == len(wanted):
-                        return
-            raise InputError(f"frame {start + done} is missing or damaged")
+            container.streams.video[0].codec_context.thread_count = 1
+            times = self._timestamps(container)
+            for run in runs:
+                frames = enumerate(_decode_run(container, times, run), run.start)
+                yield from ((n, _upright(frame, size, reformatter)) for n, frame in frames if n in kept)
 
     def rate(self) -> float | None:
         with self.open() as container:
@@ -174,6 +172,21 @@ def _lacks_times(container: InputContainer) -> bool:
     """AVI stores no display times. Those that FFmpeg makes up for H.264 and HEVC are in decoding order."""
     context = container.streams.video[0].codec_context
     return container.format.name == "avi" and context.has_b_frames and context.codec.canonical_name in ("h264", "hevc")
+
+
+def _decode_run(container: InputContainer, times: list[int], run: range) -> Iterator[av.VideoFrame]:
+    wanted, done = times[run.start : run.stop], 0
+    if wanted and len(wanted) == len(run):
+        for frame in _decode_from(container, wanted[0]):
+            if frame.pts is None or frame.pts < wanted[done]:
+                continue
+            if frame.pts > wanted[done] or frame.is_corrupt:
+                break
+            yield frame
+            done += 1
+            if done == len(wanted):
+                return
+    raise InputError(f"frame {run.start + done} is missing or damaged")
 
 
 def _decode_from(container: InputContainer, time: int) -> Iterator[av.VideoFrame]:

@@ -23,7 +23,13 @@ from stairwise.typed_yaml import lower_keys, read_record
 
 MAX_CELLS = 10_000
 
-drawn_factors = cache(draw_factors)
+
+@cache
+def drawn_factors(task: str, values: int, seed: int, names: tuple[str, ...] | None) -> FactorSpace:
+    """The expert must try each value, so grids that have a factor in common share its draw."""
+    if names and len(names) > 1:
+        return FactorSpace(task, tuple(drawn_factors(task, values, seed, (name,)).factors[0] for name in names))
+    return draw_factors(task, values, seed, names)
 
 
 def _listed(entry: object) -> object:
