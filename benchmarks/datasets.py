@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
+from ctypes.util import find_library
 from functools import cache
 from pathlib import Path
 
@@ -77,12 +78,12 @@ def _ours(history, pixels):
 
 @cache
 def _peer(history):
-    """The same for LeRobot, with and without workers, on the faster of its decoders that loads here."""
-    for backend in ("torchcodec", "pyav"):
-        arguments = (python_of("lerobot"), "lerobot_load.py", _written("default")[0], history, backend)
-        runs = {f"{backend}, {workers} workers": run_script(*arguments, workers) for workers in (0, os.cpu_count())}
-        if all(runs.values()):
-            return runs
+    """The same for LeRobot, with and without workers. Its faster decoder needs FFmpeg's shared libraries."""
+    backend = "torchcodec" if find_library("avutil") else "pyav"
+    if backend == "pyav":
+        print("FFmpeg is not installed, so LeRobot is timed on its slower decoder.", file=sys.stderr)
+    arguments = (python_of("lerobot"), "lerobot_load.py", _written("default")[0], history, backend)
+    return {f"{backend}, {workers} workers": run_script(*arguments, workers) for workers in (0, os.cpu_count())}
 
 
 def _load_row(name, epoch, target):

@@ -1,4 +1,4 @@
-"""LeRobot's shuffled samples a second, as uint8 and not resized. Prints null if the decoder is not available."""
+"""LeRobot's shuffled samples a second, as uint8 and not resized."""
 
 import json
 import sys
@@ -8,12 +8,6 @@ from lerobot.datasets.lerobot_dataset import LeRobotDataset
 from torch.utils.data import DataLoader
 
 root, history, backend, workers = sys.argv[1], int(sys.argv[2]), sys.argv[3], int(sys.argv[4])
-if backend == "torchcodec":
-    try:
-        import torchcodec.decoders  # noqa: F401
-    except (RuntimeError, OSError):  # It needs FFmpeg's shared libraries.
-        print("null")
-        sys.exit()
 
 past = [step / 30 for step in range(1 - history, 1)]
 windows = {"observation.images.top": past, "observation.state": past, "action": [step / 30 for step in range(16)]}
