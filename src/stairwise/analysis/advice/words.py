@@ -10,6 +10,7 @@ from stairwise.analysis.advice.evidence import Evidence
 from stairwise.analysis.advice.further import Question
 from stairwise.analysis.rates import Rate
 from stairwise.design import FactorSpace, Setup
+from stairwise.design.plan import plural
 from stairwise.errors import listing
 
 Kind = Literal["found", "gap", "unlearned", "uniform", "record", "try", "note"]
@@ -84,7 +85,7 @@ def wish(evidence: Evidence, diagnosis: Diagnosis, wish: Wish) -> Reason:
     found = any(weakness.part == part for weakness in diagnosis.weaknesses)
     tried = f"weak at {rate}" if found else f"at {rate}, which is no proof alone" if rate.trials else "never tried"
     points = round(100 * wish.gain)
-    gain = f"about {points} point{'s' * (points > 1)}" if points else "under 1 point"
+    gain = f"about {plural(points, 'point')}" if points else "under 1 point"
     return Reason("record", f"{_named(part)}: {shown}, and {tried}. Estimated gain: {gain}.", part, gain=wish.gain)
 
 
@@ -160,7 +161,7 @@ def _shown(evidence: Evidence, part: Setup) -> str:
     if demos is None:
         return "not known to be shown"
     together = " together" * (len(part) > 1)
-    return f"shown{together} in {demos:,} demonstration{'s' * (demos > 1)}" if demos else f"never shown{together}"
+    return f"shown{together} in {plural(demos, 'demonstration')}" if demos else f"never shown{together}"
 
 
 def _named(part: Setup) -> str:
