@@ -13,6 +13,26 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--cuda", action="store_true", help="Run the tests that take `device` on a GPU.")
+
+
+def pytest_configure(config):
+    # Where there is a GPU, `train` picks the full sizes, which most tests do not expect.
+    if not config.getoption("cuda"):
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("cuda"):
+        items[:] = [item for item in items if "device" in item.fixturenames]
+
+
+@pytest.fixture(scope="session")
+def device(request):
+    return "cuda" if request.config.getoption("cuda") else "cpu"
+
+
 @pytest.fixture(autouse=True, scope="session")
 def private_folders(tmp_path_factory):
     os.environ["STAIRWISE_CACHE"] = str(tmp_path_factory.mktemp("cache"))

@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import sys
 import time
 
 import torch
@@ -24,14 +25,14 @@ config = DiffusionConfig(
     num_inference_steps=16,
     pretrained_backbone_weights=None,
     use_group_norm=True,
-    device="cpu",
+    device=sys.argv[1],
 )
-policy, times = DiffusionPolicy(config).eval(), []
+policy, times = DiffusionPolicy(config).to(config.device).eval(), []
 with torch.inference_mode():
     for _ in range(12):
         policy.reset()
         observation = {camera: torch.rand(1, 3, 96, 96), "observation.state": torch.ones(1, 6)}
         began = time.perf_counter()
-        policy.select_action(observation)
+        policy.select_action({key: value.to(config.device) for key, value in observation.items()}).cpu()
         times.append(1000 * (time.perf_counter() - began))
 print(json.dumps({"ms": statistics.median(times), "weights": sum(weight.numel() for weight in policy.parameters())}))

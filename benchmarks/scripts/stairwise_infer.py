@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import sys
 import time
 
 import numpy as np
@@ -20,7 +21,7 @@ shapes = {
     "state": {"observation.state": joints},
 }
 model = Model(Signature(**shapes, actions=joints, anchors=range(6)), PRESETS["diffusion"]["full"].architecture)
-policy, times = LearnedPolicy(model.place(torch.device("cpu"))), []
+policy, times = LearnedPolicy(model.place(torch.device(sys.argv[1]))), []
 for _ in range(12):
     observation = {
         camera: np.random.default_rng().integers(255, size=(96, 96, 3), dtype=np.uint8),

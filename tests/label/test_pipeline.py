@@ -261,11 +261,12 @@ def test_other_folders_are_left_alone(tmp_path):
     assert LabelFolder(tmp_path / "labels").index().sources == ["../videos/0.mp4"]
 
 
-def test_the_command_with_the_real_sam(tmp_path):
+def test_the_command_with_the_real_sam(tmp_path, device):
     source, out = videos(tmp_path / "videos", 1), tmp_path / "labels"
     assert "must be X,Y" in stairwise("label", source, "--point", "cube=3", status=2)
     x, y = click(0, "blue").point
-    result = stairwise("label", source / "0.mp4", "--point", f"cube={x}, {y}", "--out", out, "--json")
+    options = "--point", f"cube={x}, {y}", "--out", out, "--device", device, "--json"
+    result = stairwise("label", source / "0.mp4", *options)
     assert result["objects"] == {"video": ["cube"]} and Path(result["review"]).is_file()
     (key,) = LabelFolder(out).index().recordings
     assert overlap(LabelFolder(out).tracks(key)[VIDEO, "cube"].boxes, truth(0, "blue")).mean() > 0.8

@@ -14,8 +14,8 @@ FRAMES = [np.zeros((32, 32, 3), np.uint8)] * 5
 
 
 @pytest.fixture(scope="module")
-def listener():
-    return Listener(MODEL, "en", CPU)
+def listener(device):
+    return Listener(MODEL, "en", torch.device(device))
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +65,8 @@ def test_sentences_rated_together_score_as_transformers_scores_each(listener, sp
     clip = _Clip(model, encoded, prefix)
     clip.transcribe()
     for tokens, score in zip(sentences, clip.rate(sentences), strict=True):
-        logits = model(encoder_outputs=(encoded,), decoder_input_ids=torch.tensor([prefix + tokens])).logits[0].float()
+        given = torch.tensor([prefix + tokens], device=model.device)
+        logits = model(encoder_outputs=(encoded,), decoder_input_ids=given).logits[0].float().cpu()
         wanted = torch.tensor([*tokens, model.config.eos_token_id])
         loss = torch.nn.functional.cross_entropy(logits[len(prefix) - 1 :], wanted, reduction="sum")
         assert score == pytest.approx(-float(loss), rel=0.02, abs=0.1)

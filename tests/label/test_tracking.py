@@ -69,8 +69,8 @@ class ByColour:
 
 
 @pytest.fixture(scope="module")
-def sam():
-    return Sam(MODEL, torch.device("cpu"), SIDE)
+def sam(device):
+    return Sam(MODEL, torch.device(device), SIDE)
 
 
 @settings(max_examples=15)

@@ -8,9 +8,11 @@ from scipy.optimize import brentq
 from scipy.spatial.transform import Rotation
 
 from stairwise.data.poses import pose_names, poses_from_axis_angle
+from stairwise.policy import denoisers
 from stairwise.policy.card import read_card
 from stairwise.policy.checkpoint import load_policy
 from stairwise.policy.denoisers import UNet, _Convolution
+from stairwise.policy.devices import has_bfloat16
 from stairwise.policy.encoders import TimmBackbone
 from stairwise.policy.marks import cropped, marked
 from stairwise.policy.mask import sparsemax
@@ -99,17 +101,23 @@ def test_marks_and_crops_land_on_the_box():
     assert (crop[3:13, 3:13] == 10).all() and (crop[0] == 1).all() and not unseen.any()
 
 
-def test_a_halved_unet_gives_nearly_the_same_answer():
+@pytest.mark.parametrize("halved", [False, True])
+def test_a_unet_made_ready_for_acting_gives_nearly_the_same_answer(monkeypatch, halved):
+    if halved and not has_bfloat16(torch.device("cpu")):
+        monkeypatch.setattr(denoisers, "has_onednn", lambda _: False)  # oneDNN will not emulate bfloat16.
+    monkeypatch.setattr(denoisers, "has_bfloat16", lambda _: halved)
     torch.manual_seed(0)
-    unet, chunks = UNet(3, (8, 2), (32, 64)), torch.randn(4, 8, 2)
+    unet, chunks = UNet(3, (8, 2), (32, 64)).requires_grad_(False), torch.randn(4, 8, 2)
     condition = unet.condition(torch.randn(4, 3), torch.zeros(4, 1))[:, 0]
     exact = unet(chunks, condition)
-    unet.halve()
-    assert 0 < (unet(chunks, condition).float() - exact).abs().mean() < 0.03 * exact.std()
+    unet.for_acting()
+    quick = unet(chunks, condition)
+    assert quick.dtype == (torch.bfloat16 if halved else torch.float32)
+    assert (quick.float() - exact).abs().mean() < (0.03 if halved else 1e-5) * exact.std()
 
 
-def test_a_pretrained_detector_keeps_its_backbone_and_reloads_with_it(tmp_path):
-    options = TrainOptions("objects", "small", steps=2, detector="pretrained", device="cpu")
+def test_a_pretrained_detector_keeps_its_backbone_and_reloads_with_it(tmp_path, device):
+    options = TrainOptions("objects", "small", steps=2, detector="pretrained", device=device)
     train(toy.squares(tmp_path / "data", 2, named=True), tmp_path / "out", options)
     stem = load_policy(tmp_path / "out", device="cpu").model.detector.context.backbone.model.conv1.weight
     assert torch.equal(stem, timm.create_model("resnet18.a1_in1k", pretrained=True).conv1.weight)

@@ -32,10 +32,10 @@ def kill():
 
 @pytest.mark.parametrize("update", [7, 33], ids=["in the detector", "in the policy"])
 @pytest.mark.parametrize("stop", [kill, lambda: os.kill(os.getpid(), signal.SIGINT)], ids=["kill", "ctrl-c"])
-def test_an_interrupted_run_ends_with_exactly_the_same_weights(tmp_path, monkeypatch, capsys, update, stop):
+def test_an_interrupted_run_ends_with_exactly_the_same_weights(tmp_path, monkeypatch, capsys, update, stop, device):
     dataset, options = (
         toy.squares(tmp_path / "data", 20, named=True),
-        TrainOptions("bbox-dp", "small", steps=20, device="cpu"),
+        TrainOptions("bbox-dp", "small", steps=20, device=device),
     )
     train(dataset, tmp_path / "whole", options)
     updates, step = [], Learner.update
@@ -52,10 +52,11 @@ def test_an_interrupted_run_ends_with_exactly_the_same_weights(tmp_path, monkeyp
         train(dataset, tmp_path / "resumed", options)
     assert train(dataset, tmp_path / "resumed", options).steps == 20
     assert "Carrying on" in capsys.readouterr().err
-    torch.testing.assert_close(weights(tmp_path / "resumed"), weights(tmp_path / "whole"), rtol=0, atol=0)
+    slack = 0 if device == "cpu" else 0.02  # A GPU sums gradients in no fixed order.
+    torch.testing.assert_close(weights(tmp_path / "resumed"), weights(tmp_path / "whole"), rtol=0, atol=slack)
 
 
-def test_a_nan_loss_stops_the_run_and_keeps_good_weights(tmp_path, monkeypatch):
+def test_a_nan_loss_stops_the_run_and_keeps_good_weights(tmp_path, monkeypatch, device):
     calls, forward = [], Network.forward
 
     def failing(network, batch):
@@ -64,7 +65,7 @@ def test_a_nan_loss_stops_the_run_and_keeps_good_weights(tmp_path, monkeypatch):
 
     monkeypatch.setattr(Network, "forward", failing)
     with pytest.raises(InputError, match="NaN at step 151"):
-        train(toy.squares(tmp_path / "data"), tmp_path / "out", TrainOptions("bc", "small", steps=300))
+        train(toy.squares(tmp_path / "data"), tmp_path / "out", TrainOptions("bc", "small", steps=300, device=device))
     assert toy.error_of(load_policy(tmp_path / "out")) < 0.15
 
 

@@ -19,16 +19,16 @@ VARIANTS = [{"policy": name, "mask": mask} for name in PRESETS for mask in (None
 
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=lambda variant: "-".join(map(str, variant.values())))
-def test_it_learns_and_acts_the_same_when_reloaded(tmp_path, monkeypatch, variant):
+def test_it_learns_and_acts_the_same_when_reloaded(tmp_path, monkeypatch, variant, device):
     models, save = [], run.save_checkpoint
     monkeypatch.setattr(run, "save_checkpoint", lambda model, *rest: models.append(model) or save(model, *rest))
     named = variant["policy"] in TOLD
     # The toy's squares are found in far fewer steps than a detector is given by default.
-    options = TrainOptions(size="small", steps=300, detector_steps=200, device="cpu", **variant)
+    options = TrainOptions(size="small", steps=300, detector_steps=200, device=device, **variant)
     result = train(toy.squares(tmp_path / "data", named=named), tmp_path / "out", options)
     assert result.last_loss < result.first_loss / 2
     reloaded, in_memory = (
-        load_policy(shutil.move(tmp_path / "out", tmp_path / "moved"), device="cpu"),
+        load_policy(shutil.move(tmp_path / "out", tmp_path / "moved"), device=device),
         LearnedPolicy(models[0]),
     )
     rng = np.random.default_rng(0)
@@ -40,12 +40,11 @@ def test_it_learns_and_acts_the_same_when_reloaded(tmp_path, monkeypatch, varian
 
 
 @pytest.mark.parametrize("name", PRESETS)
-def test_the_full_size_takes_a_step(tmp_path, monkeypatch, name):
+def test_the_full_size_takes_a_step(tmp_path, monkeypatch, name, device):
     # Writing a few hundred megabytes would take most of the time, and tell nothing new.
     monkeypatch.setattr(run, "save_checkpoint", lambda *_: None)
-    result = train(
-        toy.squares(tmp_path / "data", 2, named=True), tmp_path / "out", TrainOptions(name, "full", steps=1, batch=2)
-    )
+    options = TrainOptions(name, "full", steps=1, batch=2, device=device)
+    result = train(toy.squares(tmp_path / "data", 2, named=True), tmp_path / "out", options)
     assert result.steps == 1 and result.last_loss != result.first_loss and np.isfinite(result.validation.error)
 
 

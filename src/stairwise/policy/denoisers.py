@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from stairwise.policy.devices import has_bfloat16, has_onednn
 from stairwise.policy.layers import Residual, ResidualMLP
 from stairwise.policy.spec import Head
 
@@ -49,11 +50,20 @@ class _Convolution(nn.Linear):
     def __init__(self, inputs: int, outputs: int, kernel: int, stride: int = 1) -> None:
         super().__init__(inputs * kernel, outputs)
         self.kernel, self.stride = kernel, stride
+        self._packed: Tensor | None = None
+
+    def pack(self) -> None:
+        """Lay the weights out once as oneDNN's products read them. They can no longer be trained."""
+        if self._packed is None:
+            self._packed = torch.ops.mkldnn._reorder_linear_weight(self.weight.detach())
 
     def forward(self, steps: Tensor) -> Tensor:
         padded = F.pad(steps, (0, 0, (self.kernel - 1) // 2, self.kernel // 2))
         shifts = [padded[:, k : k + steps.shape[1] : self.stride] for k in range(self.kernel)]
-        return super().forward(torch.cat(shifts, -1))
+        windows = torch.cat(shifts, -1)
+        if self._packed is None:
+            return super().forward(windows)
+        return torch.ops.mkldnn._linear_pointwise(windows, self._packed, self.bias, "none", [], "")
 
 
 class _Layer(nn.Module):
@@ -97,10 +107,16 @@ class UNet(nn.Module):
         angles = times[..., None] * 1e-4 ** (torch.arange(64, device=times.device) / 63)
         return self.film(features)[:, None] + self.time_film(self.time(torch.cat([angles.sin(), angles.cos()], -1)))
 
-    def halve(self) -> None:
-        """Keep the convolutions in bfloat16 from now on, the precision that they were trained in."""
-        for part in (self.blocks, self.shrink, self.grow, self.leave):
-            part.to(torch.bfloat16)
+    def for_acting(self) -> None:
+        """Make the convolutions' weights quick to read: packed, and in the bfloat16 that they were trained in."""
+        device = self.film.weight.device
+        if has_bfloat16(device):
+            for part in (self.blocks, self.shrink, self.grow, self.leave):
+                part.to(torch.bfloat16)
+        if has_onednn(device):
+            for module in self.modules():
+                if isinstance(module, _Convolution):
+                    module.pack()
 
     def forward(self, chunks: Tensor, condition: Tensor) -> Tensor:
         if next(self.leave.parameters()).dtype == torch.bfloat16:

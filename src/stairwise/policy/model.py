@@ -1,12 +1,13 @@
 """A policy's network together with the frozen parts that feed it."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 from stairwise.errors import InputError
 from stairwise.policy.denoisers import UNet
 from stairwise.policy.detector import HeatmapDetector
-from stairwise.policy.devices import has_bfloat16
 from stairwise.policy.encoders import TimmBackbone, make_backbone
 from stairwise.policy.layers import Batch, to_planes
 from stairwise.policy.network import Network
@@ -34,6 +35,7 @@ class Model(nn.Module):
         self.frozen = make_backbone(vision, 3, signature.image_size, download) if vision and vision.frozen else None
         features = (part.features if part else 0 for part in (self.frozen, text))
         self.network = Network(signature, architecture, next(features), next(features), download)
+        self._graphs: dict[int, Any] = {}
 
     @property
     def device(self) -> torch.device:
@@ -41,14 +43,29 @@ class Model(nn.Module):
 
     def place(self, device: torch.device) -> "Model":
         """Move to a device, with convolutions in the channels-last layout that images arrive in."""
+        self._graphs.clear()
         return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def for_acting(self) -> "Model":
-        """End training. A large U-Net's time goes on reading its weights at each step, so they are halved."""
+        """End training. A large U-Net's time goes on reading its weights at each step, so that is made quick."""
         diffusion = self.architecture.head.diffusion
-        if diffusion and max(diffusion.unet, default=0) >= _LARGE_UNET and has_bfloat16(self.device):
-            next(module for module in self.modules() if isinstance(module, UNet)).halve()
+        if diffusion and max(diffusion.unet, default=0) >= _LARGE_UNET:
+            next(module for module in self.modules() if isinstance(module, UNet)).for_acting()
         return self.eval()
+
+    def predict(self, batch: Batch) -> Tensor:
+        """The network's chunks for observations that are already encoded.
+
+        Denoising is thousands of tiny kernels, which a GPU runs faster than Python can launch them. So on CUDA they
+        are recorded once for each size of batch, and the result holds only until the next call.
+        """
+        if self.device.type != "cuda":
+            return self.network.predict(batch)
+        with torch.cuda.device(self.device):
+            if (size := len(batch["state"])) not in self._graphs:
+                example: Any = (batch,)
+                self._graphs[size] = torch.cuda.make_graphed_callables(self.network.predict, example)
+            return self._graphs[size](batch)
 
     def load_encoder(self, weights: dict[str, Tensor], source: str) -> None:
         """Put a user's own weights in the timm encoder."""
