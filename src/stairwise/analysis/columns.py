@@ -73,6 +73,11 @@ def is_header(header: Collection[str]) -> bool:
     return len(set(header) - {""}) > 1 and ("success" in columns.roles or columns.counted or bool(columns.stages))
 
 
+def names_a_role(name: str) -> bool:
+    """Whether a word is a name for a column that is no factor. Those for `trials` also label totals, or say no."""
+    return any(re.fullmatch(p, name) for role, p in _ROLES.items() if role != "trials") or bool(_STAGE.fullmatch(name))
+
+
 def is_trial(table: Table) -> bool:
     """Whether what was taken for the header is a row such as "act, wood, success", like those below it."""
     columns = Columns.of(table.header)

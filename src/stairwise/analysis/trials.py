@@ -11,8 +11,18 @@ from pydantic import StringConstraints
 
 from stairwise.analysis.columns import COUNTING, NOTHING, Columns, answer, is_header, is_trial, seconds, yes_or_no
 from stairwise.analysis.counts import grid_columns, holds_counts, read_counts
+from stairwise.analysis.headings import second_header
 from stairwise.analysis.totals import is_total, sums_up
-from stairwise.data.spreadsheet import Row, SetupSpelling, Spelling, Table, read_tables, write_csv
+from stairwise.data.spreadsheet import (
+    NoTable,
+    Row,
+    SetupSpelling,
+    Spelling,
+    Table,
+    another_table,
+    read_tables,
+    write_csv,
+)
 from stairwise.design import Setup, Step
 from stairwise.design.factors import loose
 from stairwise.errors import InputError, listing
@@ -74,6 +84,12 @@ class Results:
     remarks: list[str] = field(default_factory=list)
 
 
+def check_trials_name(table: Path) -> None:
+    """For a trials file that is to be written. The files beside it are named by changing its suffix."""
+    if table.suffix.lower() != ".csv":
+        raise InputError(f"{table}: trials are written as CSV, which any spreadsheet opens. End the name in .csv.")
+
+
 def details_path(table: Path) -> Path:
     return table.with_suffix(".details.json")
 
@@ -129,7 +145,7 @@ def _tables(file: Path) -> list[Table]:
     """Those whose header says how trials went or, failing that, those with any header if they hold counts."""
     try:
         tables = read_tables(file, is_header, "'policy' and 'success', or 'trials' and 'successes'")
-    except InputError as error:
+    except NoTable as error:
         try:
             tables = read_tables(file, lambda header: len(set(header) - {""}) > 1, "")
         except InputError:
@@ -141,6 +157,8 @@ def _tables(file: Path) -> list[Table]:
             raise InputError(f"{file}: the first column has no heading. Give it one, such as 'condition'.") from None
     for table in filter(is_trial, tables):
         raise InputError(f"{table.place}: has no column of outcomes. In a row above the trials, call it 'success'.")
+    for row in filter(None, map(second_header, tables)):
+        raise InputError(f"{another_table(row.place)} If it is a trial, write its outcome as 1 or 0.")
     return [table for table in tables if table.rows]
 
 
