@@ -51,6 +51,7 @@ def _lines(outcome: "Outcome") -> list[str]:
     lines = table([["Cell", "Success (95% interval)", "Each seed"], *rows])
     lines += ["", *(difference.words() for difference in outcome.differences)] if outcome.differences else []
     lines += ["", *outcome.conclusions] if outcome.conclusions else []
+    lines += ["", *outcome.remarks] if outcome.remarks else []
     if outcome.failures:
         lines += ["", "These cells failed. The same command tries them again."]
     return lines + [f"- {title}: {cause}" for title, cause in outcome.failures.items()]

@@ -28,6 +28,8 @@ from stairwise.sim.expert import Expert
 from stairwise.sim.scene import CAMERAS
 from stairwise.sim.tasks import TASKS
 
+UNKNOWN_TARGET = "not tried, as the policy was never shown this target"
+
 _CLIP_SIZE = (160, 160)
 
 
@@ -86,6 +88,7 @@ def evaluate(
     workers: int | None = None,
     setups: Sequence[Setup] = (),
     oracle: bool = False,
+    unknown_fails: bool = False,
     clips: int = 3,
 ) -> Results:
     """Run a policy from `episodes` starts, which depend on `space` and `seed` alone.
@@ -97,6 +100,7 @@ def evaluate(
         name: in the trials. By default it is the folder's.
         setups: to go round in order, in place of random combinations.
         oracle: give the policy the simulator's own box of the target, which no real robot has.
+        unknown_fails: a start whose target the checkpoint cannot be told to act on is a failure, and no error.
         clips: how many successes, and how many failures, are filmed.
     """
     task_of(space)
@@ -110,10 +114,12 @@ def evaluate(
     makes_goal = not guidance.goal and (described.needs_goal if described else isinstance(policy, Policy))
     trials: list[Trial] = []
     filmed: list[Clip] = []
-    played = play(partial(_play, player, rig, _Telling(makes_goal, guidance.task, oracle)), player, starts, workers)
+    card = described.card if described and unknown_fails and not (oracle or guidance.detector) else None
+    telling, known = _Telling(makes_goal, guidance.task, oracle), card.signature.targets if card else ()
+    played = play(partial(_play, player, rig, telling, known), player, starts, workers)
     for start, (trial, actions) in zip(starts, played, strict=True):
         trials.append(trial)
-        if sum(clip.success == trial.success for clip in filmed) < clips:
+        if actions and sum(clip.success == trial.success for clip in filmed) < clips:
             filmed.append(_replay(rig, start, trial, actions))
     return Results(trials, {player.name: player.details().model_copy(update={"clips": tuple(filmed)})})
 
@@ -146,16 +152,23 @@ def _fits(policy: Description, control: Control) -> bool:
     return policy.action_dim in (None, len(control.action_names)) and vectors in states
 
 
-def _play(player: Player, rig: Rig, telling: _Telling, starts: list[_Start]) -> list[tuple[Trial, list[np.ndarray]]]:
+def _play(
+    player: Player, rig: Rig, telling: _Telling, known: Sequence[str], starts: list[_Start]
+) -> list[tuple[Trial, list[np.ndarray]]]:
+    """If any targets are `known`, the starts with another are not played."""
     envs = [shared_env(rig, slot) for slot in range(len(starts))]
-    arenas = [_Arena(env, start, telling) for env, start in zip(envs, starts, strict=True)]
-    policies, act = player.policies(arenas, [start.number for start in starts])
-    actions = roll_out(policies, arenas, act)
-    trials = [
-        Trial(player.name, env.stages[-1], start.setup, str(start.number), env.stages, env.steps / FPS, env.task.target)
-        for env, start in zip(envs, starts, strict=True)
-    ]
-    return list(zip(trials, actions, strict=True))
+    arenas = {start.number: _Arena(env, start, telling) for env, start in zip(envs, starts, strict=True)}
+    tried = {number: arena for number, arena in arenas.items() if not known or arena.env.task.target in known}
+    policies, act = player.policies([*tried.values()], [*tried])
+    actions = dict(zip(tried, roll_out(policies, [*tried.values()], act), strict=True))
+    played = []
+    for env, start in zip(envs, starts, strict=True):
+        trial = Trial(player.name, env.stages[-1], start.setup, str(start.number), env.stages, notes=env.task.target)
+        if start.number in tried:
+            played.append((replace(trial, seconds=env.steps / FPS), actions[start.number]))
+        else:
+            played.append((replace(trial, notes=f"{trial.notes}: {UNKNOWN_TARGET}"), []))
+    return played
 
 
 def _replay(rig: Rig, start: _Start, trial: Trial, actions: list[np.ndarray]) -> Clip:

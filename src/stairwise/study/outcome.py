@@ -1,6 +1,6 @@
 """What a study found: its cells pooled over seeds, and the comparisons that it asks for."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,6 +17,7 @@ from stairwise.analysis.scores import Scoring
 from stairwise.analysis.trials import Trial
 from stairwise.analysis.words import points
 from stairwise.errors import InputError
+from stairwise.evaluate.simulated import UNKNOWN_TARGET
 from stairwise.jobs import is_finished
 from stairwise.policy.card import read_card
 from stairwise.study.cells import Cell, Contrast, Labels, Study
@@ -155,6 +156,14 @@ class Outcome:
         said = [f"{law.formula(x)}, r = {law.r:.2f}.", law.answer(x), *law.remarks(x)] if law else []
         return said + [curve.words(self.study.goal) for curve in self.curves]
 
+    @property
+    def remarks(self) -> list[str]:
+        untried = Counter(trial.policy for trial in self.trials if trial.notes.endswith(UNKNOWN_TARGET))
+        return [
+            f"{name}: {count:,} trial(s) count as failures, since no demonstration had their target."
+            for name, count in untried.items()
+        ]
+
     def as_json(self) -> dict[str, Any]:
         return {
             "version": 1,
@@ -166,6 +175,7 @@ class Outcome:
             "comparisons": [difference.as_json() for difference in self.differences],
             "law": self.law.as_json(self.study.law or "") if self.law else None,
             "spent_to_reach_goal": {curve.name: curve.spent_to_reach(self.study.goal) for curve in self.curves},
+            "remarks": self.remarks,
             "failures": self.failures,
         }
 

@@ -172,6 +172,7 @@ class Trying(_Job):
                 workers=1,
                 setups=self.setups,
                 oracle=self.oracle,
+                unknown_fails=True,
                 clips=0,
             )
             save_results(results, self.folder(work) / TRIALS)
