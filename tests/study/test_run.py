@@ -2,13 +2,24 @@ import json
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
+from unittest.mock import Mock
 
+import numpy as np
 import psutil
 import pytest
 
 from stairwise.analysis import load_results
+from stairwise.design import Factor, FactorSpace
 from stairwise.errors import InputError
+from stairwise.evaluate.simulated import evaluate
+from stairwise.policy.description import describe_checkpoint
+from stairwise.policy.interface import Policy
+from stairwise.sim import SETS
+from stairwise.study.outcome import Outcome, Row, Run
 from stairwise.study.run import cells_of, estimate, find_study, run_study
+
+STORED = Path(__file__).parents[1] / "stored/v1"
 
 GRID = """\
 task: press
@@ -64,6 +75,20 @@ def test_a_study_gives_the_same_trials_locally_and_on_ray_when_a_worker_is_kille
     assert (here / "work/times.jsonl").read_text() == times
 
 
+def test_a_target_that_was_never_shown_is_a_failure_with_a_remark():
+    described, (shown, other, *_) = describe_checkpoint(STORED / "checkpoint"), SETS["training"]
+    signature = described.card.signature.model_copy(update={"targets": (shown,)})
+    described = described.model_copy(update={"card": described.card.model_copy(update={"signature": signature})})
+    told = []
+    policy = Mock(Policy, description=described, act=lambda seen: told.append(seen["target"]) or np.zeros((80, 4)))
+    space = FactorSpace("dispose", (Factor("target_object", (shown, other)),))
+    setups = [{"target_object": other}, {"target_object": shown}]
+    trials = evaluate(policy, space, 2, setups=setups, unknown_fails=True, clips=0).trials
+    assert told == [shown] and [(trial.success, trial.seconds) for trial in trials] == [(False, None), (False, 8)]
+    outcome = Outcome(None, {}, [Row({"policy": "ours"}, [Run(None, trials, 0, {}, {})])], [], None, {})
+    assert [remark.partition(",")[0] for remark in outcome.remarks] == ["ours: 1 trial(s) count as failures"]
+
+
 def test_cells_share_data_and_detectors_only_within_one_dataset(tmp_path):
     text = "task: pick-place\nvalues: 2\nstrategy: [stair, random]\nseeds: [1, 2]\npolicy: [objects, bbox-dp, bc]\n"
     policies = [cell.trials.policy for cell in cells_of(grid(tmp_path, text))]
@@ -79,6 +104,7 @@ def test_cells_share_data_and_detectors_only_within_one_dataset(tmp_path):
         (("press", "juggle"), "Unknown simulator task 'juggle'"),
         (("policy: bc", "policy: act"), "Unknown policy 'act'"),
         (("steps: 150", "step: 150"), "step: is not a known key"),
+        (("steps: 150", "head: linear"), "Unknown head 'linear'"),
         (("demos: 4", "demos: []"), "demos"),
         (("front", "top"), "Unknown camera 'top'"),
         (("values: 2", "strategy: zigzag"), "Unknown strategy 'zigzag'"),

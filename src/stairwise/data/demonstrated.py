@@ -2,19 +2,17 @@
 
 from pathlib import Path
 
-from stairwise.design import Coverage, FactorSpace, load_factors, load_plan
+from stairwise.design import Coverage, FactorSpace, Plan, load_plan
 from stairwise.design.schedule import space_of
-from stairwise.design.yaml_files import has_setups
+from stairwise.design.yaml_files import load_plan_or_factors
 from stairwise.errors import InputError
 
 
 def demonstrated(source: str | Path, *, or_factors: bool = False) -> tuple[FactorSpace, Coverage]:
     """The factors of a plan or a tagged dataset, and what it shows. With `or_factors`, a factors file will do too."""
     if Path(source).suffix.lower() in (".yaml", ".yml"):
-        if or_factors and not has_setups(source):
-            return load_factors(source), Coverage(())
-        plan = load_plan(source)
-        return plan.space, Coverage(plan.steps)
+        read = load_plan_or_factors(source) if or_factors else load_plan(source)
+        return (read.space, Coverage(read.steps)) if isinstance(read, Plan) else (read, Coverage(()))
     # These take a second to import, and a plan has no use for them.
     from stairwise.data.checks import survey
     from stairwise.data.dataset import first_text

@@ -113,18 +113,19 @@ def load_factors(path: str | Path) -> FactorSpace:
         return content.space()
 
 
-def has_setups(path: str | Path) -> bool:
-    """Whether a file is a plan, and not only factors."""
-    return bool(read_design(_PlanFile, path).setups)
-
-
 def load_plan(path: str | Path) -> Plan:
+    plan = load_plan_or_factors(path)
+    if not isinstance(plan, Plan):
+        raise InputError(f"{path}: has no setups. Make a plan from it with `stairwise plan {path} ...`.")
+    return plan
+
+
+def load_plan_or_factors(path: str | Path) -> Plan | FactorSpace:
+    """A plan, or only the factors of a file that has no setups."""
     content = read_design(_PlanFile, path)
     with blaming(path):
-        if not content.setups:
-            raise InputError(f"has no setups. Make a plan from it with `stairwise plan {path} ...`.")
         steps = tuple(Step(s.values, s.demos, s.reason) for s in content.setups)
-        return Plan(content.space(), content.strategy, steps, content.start)
+        return Plan(content.space(), content.strategy, steps, content.start) if steps else content.space()
 
 
 def read_design(schema: type[M], path: str | Path) -> M:

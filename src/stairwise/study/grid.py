@@ -63,7 +63,7 @@ class PolicyEntry(Record):
     minutes: PositiveFloat | None = None
     encoder: str | None = None
     frozen: bool | None = None
-    head: Literal["regression", "diffusion"] | None = None
+    head: str | None = None
     crops: bool | None = None
     pixels: PositiveInt | None = None
     history: PositiveInt | None = None

@@ -9,6 +9,7 @@ from stairwise.data.sources import Source
 from stairwise.errors import InputError, choose
 from stairwise.policy.spec import MaskRows
 
+_HEADS = ("regression", "diffusion")
 _MOST = {"steps": 10**9, "detector_steps": 10**9, "batch": 10**5}
 _MOST |= {"history": 64, "horizon": 512, "execute": 512, "pixels": 4096}
 _BELOW = {"minutes": 10**6, "prior_share": 1, "rate": 1000}
@@ -81,6 +82,8 @@ class TrainOptions:
             )
         if self.mask is not None:
             choose(dict.fromkeys(get_args(MaskRows)), self.mask, "kind of mask rows")
+        if self.head is not None:
+            choose(dict.fromkeys(_HEADS), self.head, "head")
         if self.seed < 0:
             raise InputError(f"--seed must not be negative, as {self.seed} is.")
         for name, limit in (_MOST | _BELOW).items():

@@ -81,8 +81,9 @@ def _with_parts(preset: Preset, options: TrainOptions, fps: float | None) -> Pre
     execute = options.execute or min(own.execute * stretch, horizon)
     if execute > horizon:
         raise InputError(f"--execute {execute} is more than the --horizon of {horizon}.")
-    heads = {"regression": own.head if not own.head.diffusion else Head()}
-    heads["diffusion"] = own.head if own.head.diffusion else SMALL_DIFFUSION
+    head = own.head
+    if options.head and (diffusion := options.head == "diffusion") != bool(head.diffusion):
+        head = SMALL_DIFFUSION if diffusion else Head()
     return preset.having(
         history=options.history or own.history,
         horizon=horizon,
@@ -90,7 +91,7 @@ def _with_parts(preset: Preset, options: TrainOptions, fps: float | None) -> Pre
         mask=options.mask,
         crops=options.crops,
         state=own.state if options.state is None else bool(options.state),
-        head=choose(heads, options.head, "head") if options.head else own.head,
+        head=head,
     )
 
 
