@@ -8,7 +8,7 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from stairwise.errors import InputError
+from stairwise.errors import InputError, gist
 from stairwise.policy.description import Description
 
 VERSION = 1
@@ -20,6 +20,7 @@ KEY_SCHEME = "Api-Key"
 MAX_BYTES = 32 * 2**20
 MAX_DEPTH = 8
 MAX_ITEMS = 20_000
+MAX_LIST, MAX_KEYS = 4096, 1024
 MAX_TEXT = 65_536
 
 _DTYPE = re.compile(r"[<>|=]?[A-Za-z]{1,8}\d{0,5}")
@@ -44,14 +45,15 @@ def unpack(frame: bytes | str) -> dict[Any, Any]:
             raise InputError(f"A message may hold {MAX_ITEMS:,} items. Send images as arrays, not lists.")
         return _unpack_array(container) if isinstance(container, dict) else container
 
-    limits = {"max_str_len": MAX_TEXT, "max_array_len": 4096, "max_map_len": 1024, "max_ext_len": 0}
+    limits = {"max_str_len": MAX_TEXT, "max_array_len": MAX_LIST, "max_map_len": MAX_KEYS, "max_ext_len": 0}
     try:
         message = msgpack.unpackb(frame, object_hook=counted, list_hook=counted, ext_hook=_no_extension, **limits)
     except InputError:
         raise
     except (ValueError, TypeError, msgpack.UnpackException) as error:
         raise InputError(
-            f"A message is not msgpack within the limits ({str(error) or type(error).__name__})."
+            f"A message is not msgpack within the limits ({gist(error)}). "
+            f"A list may hold {MAX_LIST:,} items, a map {MAX_KEYS:,} keys, and a text {MAX_TEXT >> 10} KB."
         ) from None
     if not isinstance(message, dict):
         raise InputError("A message must be a map from keys to arrays.")

@@ -44,8 +44,8 @@ def _paired(request: Request) -> list[tuple[Factor, Factor]]:
     pairs = list(combinations(factors, 2))
     counts = [len(first.values) * len(second.values) for first, second in pairs]
     fix = "Pair fewer factors with --physical, remove some values, or use the strategy 'stair'."
-    if sum(counts) + sum(request.space.sizes) > MAX_WANTED:
-        raise InputError(f"There are {sum(counts):,} pairs, and 'pairwise' takes {MAX_WANTED:,} with the values. {fix}")
+    if (wanted := sum(counts) + sum(request.space.sizes)) > MAX_WANTED:
+        raise InputError(f"There are {wanted:,} values and pairs, and 'pairwise' takes {MAX_WANTED:,}. {fix}")
     if max(counts, default=0) > MAX_SETUPS:
         raise InputError(f"The pairs need {max(counts):,} setups, and a plan holds at most {MAX_SETUPS:,}. {fix}")
     return pairs
