@@ -4,6 +4,7 @@ import pytest
 
 from stairwise.data.checks import inspect
 from stairwise.data.tagging import tag
+from stairwise.data.tags import load_tags
 from stairwise.design import Factor, FactorSpace, make_plan
 from stairwise.errors import InputError
 from tests.helpers import numbered_episode, write_dataset
@@ -56,6 +57,7 @@ def test_spreadsheets_of_episodes_or_ranges(root, text):
         ("2026-01-03,wood", "into a date"),
         ("3-1,wood", "not an episode or a range"),
         ("0-999999999,wood", "not among"),
+        ("0,wood\nlamp,episode\non,1", "line 3: starts a table"),
         ("", "Nothing was written"),
     ],
 )
@@ -63,6 +65,11 @@ def test_rows_that_do_not_fit_are_refused(root, rows, cause):
     with pytest.raises(InputError, match=cause):
         tag_with(root, f"episode,table\n{rows}")
     assert tables(root) == [None] * 4
+
+
+def test_comments_are_no_factor(root):
+    tag_with(root, "episode,table,Comments\n0-3,wood,checked")
+    assert [tag.values for tag in load_tags(root / "meta/stairwise-tags.json")] == [{"table": "wood"}] * 4
 
 
 def test_adding_is_free_and_changing_needs_force(root):

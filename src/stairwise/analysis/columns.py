@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from stairwise.data.spreadsheet import Row, Table
+from stairwise.data.spreadsheet import NOTES, Row, Table
 from stairwise.design.factors import loose
 from stairwise.errors import InputError
 
@@ -13,7 +13,7 @@ _ROLES = {
     "success": r"(success(ful)?|succeeded|result|outcome|(success|pass)_?/_?fail(ure)?)_?\??(_?\(.*\))?",
     "trial": r"trial_?(#|id|no\.?|nr\.?|number)",
     "seconds": r"(time|duration)_?(\(?(s|secs?|seconds)\)?|\[s\])|duration|secs?",
-    "notes": r"note|comments?|remarks?",
+    "notes": NOTES,
     "trials": r"(#_?|n_|num_|number_of_|total_)?(trials|attempts|episodes|rollouts|runs)|n|total",
     "successes": r"(#_?|n_|num_|number_of_)(success|successes)|successes|success_count|wins|passes",
     "failures": r"(#_?|n_|num_|number_of_)?(failures|fails)",

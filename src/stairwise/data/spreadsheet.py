@@ -22,6 +22,9 @@ MAX_ROWS = 2**20
 MAX_CELLS = 20_000_000
 """Blank ones included. Rows and cells, not bytes, are what fills the memory."""
 
+NOTES = r"notes?|comments?|remarks?"
+"""The names of a column of free text."""
+
 _HEADER_WITHIN = 50
 _NUMBER = re.compile(r"[^\w]*\d[\W\d]*")
 _MARKDOWN = re.compile(r"```\w*|[-:]{3,}")

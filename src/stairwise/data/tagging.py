@@ -10,7 +10,7 @@ from pathlib import Path
 from stairwise.console import say
 from stairwise.data.checks import Inspection, survey
 from stairwise.data.sources import Source, open_dataset
-from stairwise.data.spreadsheet import Row, SetupSpelling, read_rows
+from stairwise.data.spreadsheet import NOTES, Row, SetupSpelling, read_rows
 from stairwise.data.tags import Tag, load_tags, match_tags, save_tags
 from stairwise.design import Plan, Setup
 from stairwise.design.factors import TRIAL_COLUMN
@@ -18,6 +18,7 @@ from stairwise.errors import InputError, listing
 
 _EPISODES = ("episode", "episodes", "episode_index", "episode_id", "episode_number", "range")
 _ENDS = [(a + s, b + s) for a, b in (("from", "to"), ("first", "last"), ("start", "end")) for s in ("", "_episode")]
+_NO_FACTOR = re.compile(f"{TRIAL_COLUMN.pattern}|{NOTES}")
 _RANGE = re.compile(r"(\d{1,9})(?:\.0)?(?:\s*(?:-|–|—|\.\.|to)\s*(\d{1,9})(?:\.0)?)?", re.IGNORECASE)
 
 
@@ -111,7 +112,7 @@ def _from_table(path: Path, listed: list[int]) -> dict[int, Setup]:
     known = sorted(listed)
     for row in rows:
         columns = _episode_columns(row.cells)
-        cells = ((f, v) for f, v in row.cells.items() if v and f not in columns and not TRIAL_COLUMN.fullmatch(f))
+        cells = ((f, v) for f, v in row.cells.items() if v and f not in columns and not _NO_FACTOR.fullmatch(f))
         values = spelt(dict(cells))
         for number in _numbers(row, "-".join(filter(None, (row.cells[name] for name in columns))), known):
             for factor, value in values.items():

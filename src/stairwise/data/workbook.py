@@ -109,7 +109,7 @@ def _result(raw: bytes, most_cells: int) -> dict[str, bytes] | InputError:
     except InputError as error:
         return error
     except Exception as error:
-        if str(error).startswith("Cell limit exceeded"):
+        if isinstance(error, MemoryError) or str(error).startswith("Cell limit exceeded"):
             return InputError(f"has too large a sheet. {_stray(most_cells)}")
         return _unreadable(gist(error))
 
