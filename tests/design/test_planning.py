@@ -156,7 +156,7 @@ def test_pairwise_can_keep_to_the_physical_factors():
 @pytest.mark.parametrize(
     ("space", "options", "cause"),
     [
-        (space_of(*[10] * 64), {}, "201,600 pairs"),
+        (space_of(*[10] * 64), {}, "202,240 values and pairs"),
         (space_of(200, 200), {}, "40,000 setups"),
         (space_of(2, 2), {"physical": True}, "two factors"),
         (space_of(2, 2), {"minutes": 5}, "nothing to count"),
