@@ -53,7 +53,6 @@ REFUSED = {
     f"{COLLECT} --out dataset": "--force",
     "collect empty.pt --out out": "empty.pt",
     f"{EVAL} --episodes 100001": "from 1 to 100,000",
-    f"{EVAL} --out out.json": "End the name in .csv",
     f"{EVAL} --rename side=frnot": "'frnot'. Choose from: front",
     f"{EVAL} --goal empty.pt": "empty.pt",
     f"{GYM} --success-reward nan": "finite",

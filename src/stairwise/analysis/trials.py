@@ -84,12 +84,6 @@ class Results:
     remarks: list[str] = field(default_factory=list)
 
 
-def check_trials_name(table: Path) -> None:
-    """For a trials file that is to be written. The files beside it are named by changing its suffix."""
-    if table.suffix.lower() != ".csv":
-        raise InputError(f"{table}: trials are written as CSV, which any spreadsheet opens. End the name in .csv.")
-
-
 def details_path(table: Path) -> Path:
     return table.with_suffix(".details.json")
 

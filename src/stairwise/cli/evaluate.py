@@ -43,7 +43,6 @@ def command(
 ) -> None:
     """Try a policy in the simulator, or in any Gymnasium environment."""
     from stairwise.analysis import save_results, summarise
-    from stairwise.analysis.trials import check_trials_name
     from stairwise.deploy.policies import is_foreign, open_policy
     from stairwise.design import load_factors
     from stairwise.files import refuse_overwrite
@@ -51,7 +50,8 @@ def command(
 
     if (factors is None) == (env is None) or (factors and (env_arg or keys or success_reward is not None)):
         raise InputError("Give either --factors for the simulator, or --env with its --env-arg and --map.")
-    check_trials_name(out)
+    if out.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{out}: trials are written as CSV, which any spreadsheet opens. End the name in .csv.")
     refuse_overwrite(out, force=force)
     finder = None
     if detector:

@@ -12,7 +12,7 @@ import numpy as np
 
 from stairwise.analysis.sequential import verdict
 from stairwise.analysis.summary import summarise
-from stairwise.analysis.trials import Results, check_trials_name
+from stairwise.analysis.trials import Results
 from stairwise.console import say
 from stairwise.data.frames import read_image
 from stairwise.data.keys import TARGET
@@ -33,13 +33,14 @@ _FRESH_SECONDS = 2
 
 class Trials(Page):
     def __init__(self, schedule: Path, table: Path, runner: Runner | None = None, second_person: bool = False) -> None:
-        check_trials_name(table)
         self._schedule, self._table, self._runner = load_schedule(schedule), table, runner
         self._second_person = second_person and not runner
         self._report, self._key, self._goals = (table.with_suffix(s) for s in (".html", ".key.txt", ".goals"))
         self._lock, self._warning, self._called, self._decided = threading.RLock(), "", "", False
         self._rates: list[dict[str, Any]] = []
         self._stopped_for: str | None = None
+        if table.suffix.lower() != ".csv":
+            raise InputError(f"{table}: the name of the trials file must end in .csv.")
         made_for = digest([self._schedule.stages, [(start.values, start.order) for start in self._schedule.starts]])
         self._journal = Journal(
             table.with_suffix(".session.json"),
