@@ -66,3 +66,7 @@ def test_episodes_are_copied_out_where_they_start_on_a_key_frame_and_else_encode
         with video.open() as container:
             packets.append([bytes(packet) for packet, belongs in video.packets(container) if belongs])
     assert (packets[0] == packets[1]) == keyframes
+    stats = pq.read_table(copy / "meta/episodes/chunk-000/file-000.parquet").to_pylist()[1]
+    shown = np.stack([numbered(number) for number in (31, 36, 42, 47)]) / 255
+    assert stats[f"stats/{CAMERA}/count"] == [4]
+    np.testing.assert_allclose(np.ravel(stats[f"stats/{CAMERA}/mean"]), shown.mean((0, 1, 2)), atol=0.01)

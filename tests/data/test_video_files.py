@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from stairwise.data.sources import open_dataset, open_for_labels
-from stairwise.data.video import Video
+from stairwise.data.video import Codec, Video
 from stairwise.data.video_files import CAMERA, videos_in
 from stairwise.errors import InputError
 from tests.helpers import number_of, numbered
@@ -125,6 +125,13 @@ def test_a_rotation_flag_is_obeyed(tmp_path, turns):
     assert_frame_exact(video)
     (small,) = video.read(7, 8, (32, 48))
     assert (small.shape, number_of(small)) == ((32, 48, 3), 7)
+
+
+@pytest.mark.parametrize(("turns", "samples"), [(0, [0, 13, 26, 39]), (2, [])])
+def test_only_an_upright_video_is_copied(tmp_path, turns, samples):
+    video = opened(record(tmp_path / "clip.mp4", turns=turns))
+    copied = video.copy(tmp_path / "copy.mp4", LENGTH, 30, SIZE, Codec("h264", "yuv420p"), 4)
+    assert [number_of(frame) for frame in copied] == samples
 
 
 @pytest.mark.parametrize(

@@ -15,12 +15,13 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from stairwise.data.frames import Frames, Size, runs_through
+from stairwise.data.frames import Frames, Size, evenly, runs_through
 from stairwise.data.lfs import refuse_pointer
 from stairwise.errors import InputError
 
 # Naming the containers keeps FFmpeg from following a playlist, disguised as a video, to other files.
 _CONTAINERS = {"format_whitelist": "mov,mp4,matroska,webm,avi"}
+_NO_DECODER = {"codec_whitelist": "none"}
 _ENCODERS = {
     # Episodes are encoded side by side, a thread each.
     "h264": ("libx264", {"crf": "18", "preset": "superfast", "bf": "0", "threads": "1"}),
@@ -56,7 +57,7 @@ class Video(Frames):
         self._span = span
 
     def count(self) -> int:
-        with self.open() as container:
+        with self.open(only_times=True) as container:
             return len(self._timestamps(container))
 
     def read(self, start: int, stop: int, size: Size | None = None) -> Iterator[np.ndarray]:
@@ -70,12 +71,8 @@ class Video(Frames):
     def _read(self, runs: list[range], kept: Container[int], size: Size | None) -> Iterator[tuple[int, np.ndarray]]:
         reformatter = VideoReformatter()
         with self.open() as container:
-            # Episodes are decoded side by side, which beats threads inside one decoder.
-            container.streams.video[0].codec_context.thread_count = 1
-            times = self._timestamps(container)
-            for run in runs:
-                frames = enumerate(_decode_run(container, times, run), run.start)
-                yield from ((n, _upright(frame, size, reformatter)) for n, frame in frames if n in kept)
+            for number, frame in _decode_runs(container, self._timestamps(container), runs, kept):
+                yield number, _upright(frame, size, reformatter)
 
     def rate(self) -> float | None:
         with self.open() as container:
@@ -94,10 +91,10 @@ class Video(Frames):
             codec = _codec_of(container)
         return codec if codec.name in _ENCODERS and codec.pixels in ("yuv420p", "yuv444p") else None
 
-    def copy(self, path: Path, length: int, fps: float, size: Size, codec: Codec) -> bool:
-        """Write the first `length` frames to an MP4 without decoding them, and say whether that was possible.
+    def copy(self, path: Path, length: int, fps: float, size: Size, codec: Codec, samples: int) -> list[np.ndarray]:
+        """Write the first `length` frames to an MP4 as they are, and return `spread(length, samples)`.
 
-        It is if they start on a key frame, need no other frames, and already have this rate, size and codec.
+        Returns none unless they start on a key frame, need no other frames, and already have this rate, size and codec.
         """
         with self.open() as source:
             stream, wanted = source.streams.video[0], self._timestamps(source)[:length]
@@ -109,10 +106,11 @@ class Video(Frames):
                 or (stream.height, stream.width) != size
                 or _codec_of(source) != codec
             ):
-                return False
-            source.seek(wanted[0], stream=stream)
-            if any(frame.rotation for frame in islice(source.decode(stream), 1)):
-                return False
+                return []
+            numbers = evenly(length, samples)
+            frames = [frame for _, frame in _decode_runs(source, wanted, runs_through(numbers), numbers)]
+            if frames[0].rotation:
+                return []
             source.seek(wanted[0], stream=stream)
             packets = dropwhile(lambda packet: packet.pts != wanted[0], source.demux(stream))
             copied: list[int] = []
@@ -125,12 +123,13 @@ class Video(Frames):
                     copied.append(packet.pts)
                     packet.stream, packet.pts, packet.dts = track, packet.pts - wanted[0], packet.dts - wanted[0]
                     target.mux(packet)
-        return sorted(copied) == wanted
+        reformatter = VideoReformatter()
+        return [_upright(frame, None, reformatter) for frame in frames] if sorted(copied) == wanted else []
 
     @contextmanager
-    def open(self) -> Iterator[InputContainer]:
+    def open(self, only_times: bool = False) -> Iterator[InputContainer]:
         try:
-            with self.file.open("rb") as raw, _parse(raw) as container:
+            with self.file.open("rb") as raw, _parse(raw, only_times) as container:
                 if not container.streams.video:
                     raise InputError("holds no video")
                 if container.streams.video[0].codec_context is None:
@@ -157,12 +156,14 @@ class Video(Frames):
         return sorted(packet.pts or 0 for packet, belongs in self.packets(container) if belongs)
 
 
-def _parse(raw: BufferedReader) -> InputContainer:
-    if not raw.peek(1):
+def _parse(raw: BufferedReader, only_times: bool) -> InputContainer:
+    if not (head := raw.peek(8)):
         raise InputError("cannot be decoded (the file is empty)")
+    # Opening decodes a frame, which costs more than reading all the packets. Only MP4 states their times without it.
+    options = _CONTAINERS | (_NO_DECODER if only_times and head[4:8] == b"ftyp" else {})
     try:
         # Some cameras write their names in an encoding of their own.
-        return av.open(raw, "r", container_options=_CONTAINERS, metadata_errors="replace")
+        return av.open(raw, "r", container_options=options, metadata_errors="replace")
     except av.FFmpegError as error:  # It reports some cut-off headers as a fault of the disk.
         refuse_pointer(Path(raw.name))
         raise InputError(f"cannot be decoded ({error.strerror})") from None
@@ -172,6 +173,15 @@ def _lacks_times(container: InputContainer) -> bool:
     """AVI stores no display times. Those that FFmpeg makes up for H.264 and HEVC are in decoding order."""
     context = container.streams.video[0].codec_context
     return container.format.name == "avi" and context.has_b_frames and context.codec.canonical_name in ("h264", "hevc")
+
+
+def _decode_runs(
+    container: InputContainer, times: list[int], runs: list[range], kept: Container[int]
+) -> Iterator[tuple[int, av.VideoFrame]]:
+    # Episodes are decoded side by side, which beats threads inside one decoder.
+    container.streams.video[0].codec_context.thread_count = 1
+    for run in runs:
+        yield from ((n, frame) for n, frame in enumerate(_decode_run(container, times, run), run.start) if n in kept)
 
 
 def _decode_run(container: InputContainer, times: list[int], run: range) -> Iterator[av.VideoFrame]:

@@ -93,9 +93,10 @@ class Writer:
             path = fill(self._root, self._layout.episode_video, video_key=key, **place)
             with episode.reading(key) as frames, atomic(path) as scratch:
                 target = (self._header.fps, size, self._header.codec(key))
-                if not (isinstance(frames, video.Video) and frames.copy(scratch, length, *target)):
+                copied = isinstance(frames, video.Video) and frames.copy(scratch, length, *target, _STATS_FRAMES)
+                if not copied:
                     video.encode(frames.read(0, length, size), scratch, *target)
-                stats[key] = image_stats(frames.spread(length, _STATS_FRAMES))
+                stats[key] = image_stats(copied or frames.spread(length, _STATS_FRAMES))
         return columns, stats
 
     def _staging_info(self, columns: Columns) -> dict[str, Any]:
