@@ -54,3 +54,8 @@ def test_planning_imports_nothing_heavy():
     code = "import sys, stairwise.cli, stairwise.design, stairwise.report.grids; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "torch", "mujoco", "pyarrow", "av"} & set(loaded)
+
+
+def test_a_studys_presets_are_checked_without_pytorch():
+    code = "import sys, stairwise.study.run, stairwise.train.presets; assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)

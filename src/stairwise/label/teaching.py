@@ -18,9 +18,9 @@ from stairwise.label.options import LabelOptions
 from stairwise.label.recordings import GuardedFrames, Recording
 from stairwise.train.augment import Augmentation, Changes
 from stairwise.train.cluster import Cluster
-from stairwise.train.learner import Optimisation
 from stairwise.train.loop import Budget, Stage
 from stairwise.train.perception import fit_detector
+from stairwise.train.presets import Optimisation
 from stairwise.train.recombine import Views, stand_apart
 from stairwise.train.sampling import Draw, detector_batch
 

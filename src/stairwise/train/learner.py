@@ -1,7 +1,6 @@
 """The state of an optimisation: weights, their running average and the optimisers, saved so as to resume exactly."""
 
 import json
-from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -11,23 +10,7 @@ from torch import Tensor, nn
 from stairwise.policy.checkpoint import save_tensors
 from stairwise.policy.encoders import TimmBackbone
 from stairwise.train.muon import Muon
-
-
-@dataclass(frozen=True)
-class Optimisation:
-    """
-    Attributes:
-        pretrained_rate: a pre-trained encoder's share of the learning rate.
-        muon: train the inner convolutions with Muon, and only the rest with AdamW.
-        averaging: the smallest step that the average of the weights takes towards the latest ones.
-    """
-
-    batch: int
-    rate: float
-    pretrained_rate: float = 1.0
-    weight_decay: float = 1e-4
-    averaging: float = 0.002
-    muon: bool = False
+from stairwise.train.presets import Optimisation
 
 
 class Learner:

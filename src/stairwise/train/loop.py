@@ -23,7 +23,8 @@ from stairwise.parallel import in_threads
 from stairwise.policy.devices import mixed_precision
 from stairwise.policy.layers import to_tensors
 from stairwise.train.cluster import Cluster
-from stairwise.train.learner import Learner, Optimisation
+from stairwise.train.learner import Learner
+from stairwise.train.presets import Optimisation
 from stairwise.train.sampling import Arrays, Draw, Sample
 
 RESUME = "resume"

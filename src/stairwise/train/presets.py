@@ -5,8 +5,24 @@ from typing import Any
 
 from stairwise.policy.spec import Architecture, Diffusion, Head, Vision
 from stairwise.train.augment import Augmentation
-from stairwise.train.learner import Optimisation
 from stairwise.train.sampling import BoxNoise
+
+
+@dataclass(frozen=True)
+class Optimisation:
+    """
+    Attributes:
+        pretrained_rate: a pre-trained encoder's share of the learning rate.
+        muon: train the inner convolutions with Muon, and only the rest with AdamW.
+        averaging: the smallest step that the average of the weights takes towards the latest ones.
+    """
+
+    batch: int
+    rate: float
+    pretrained_rate: float = 1.0
+    weight_decay: float = 1e-4
+    averaging: float = 0.002
+    muon: bool = False
 
 
 @dataclass(frozen=True)

@@ -3,17 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
 
 from stairwise.data.boxes import is_seen
 from stairwise.design import Coverage, Setup
-from stairwise.policy.model import Model
 from stairwise.train.augment import Augmentation
 from stairwise.train.demonstrations import Demonstrations
 from stairwise.train.footage import Part
 from stairwise.train.recombine import Views, scramble_background, stand_apart, transplant
+
+if TYPE_CHECKING:
+    from stairwise.policy.model import Model
 
 Arrays = dict[str, np.ndarray]
 
@@ -156,7 +159,7 @@ class PolicySampler(_Sampler):
         self,
         demos: Demonstrations,
         rows: np.ndarray,
-        model: Model,
+        model: "Model",
         augmentation: Augmentation | None = None,
         box_noise: BoxNoise | None = None,
     ) -> None:
