@@ -65,6 +65,15 @@ def test_inverse_kinematics_agree_with_mujocos_forward_kinematics():
     np.testing.assert_allclose(env.world.data.site("tool").xmat[::3], [0, 0, -1], atol=0.02)
 
 
+@pytest.mark.parametrize("factor", [name for name in FACTORS if FACTORS[name].cosmetic])
+def test_a_cosmetic_factor_leaves_the_motion_as_it_was(factor):
+    env, ends = TabletopEnv("pick-place", cameras=()), []
+    for value in draw_factors("pick-place", 2, names=[factor]).factors[0].values:
+        assert Expert(env).solves({factor: value}, seed=0)
+        ends.append(env.world.data.qpos.copy())
+    np.testing.assert_array_equal(*ends)
+
+
 @pytest.mark.parametrize("factor", FACTORS)
 def test_every_factor_changes_the_picture(factor):
     task = "dispose" if factor in ("target_object", "look_alikes") else "pick-place"

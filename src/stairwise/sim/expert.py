@@ -73,7 +73,8 @@ def _solvable(expert: Expert, name: str, factor: SimFactor, values: int, rng: Ge
     misses = 0
     while len(drawn) < values:
         value = factor.draw(rng)
-        if value not in drawn and all(expert.solves({name: value}, start) for start in range(_CHECKS)):
+        checks = 0 if factor.cosmetic and drawn else _CHECKS
+        if value not in drawn and all(expert.solves({name: value}, start) for start in range(checks)):
             drawn.append(value)
             misses = 0
         elif (misses := misses + 1) > _PATIENCE:

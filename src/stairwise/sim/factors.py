@@ -29,6 +29,7 @@ class SimFactor:
         form: the pattern in words.
         draw: makes up a value. A factor with only a few values to train on lists them as `choices` instead.
         apply: for a factor from another package: changes the finished scene, given the value's parameters.
+        cosmetic: it changes only how things are drawn, so the expert fares the same with every value.
     """
 
     default: str
@@ -38,6 +39,7 @@ class SimFactor:
     physical: bool = False
     choices: tuple[str, ...] = ()
     apply: Callable[[mujoco.MjSpec, tuple[str, ...]], None] | None = None
+    cosmetic: bool = False
 
 
 def _textures(default: str) -> SimFactor:
@@ -46,6 +48,7 @@ def _textures(default: str) -> SimFactor:
         rf"({'|'.join(KINDS)})-(\d{{1,9}})",
         f"{', '.join(KINDS)}, with a number, as in wood-7",
         lambda rng: f"{rng.choice(list(KINDS))}-{rng.integers(1000)}",
+        cosmetic=True,
     )
 
 
@@ -68,7 +71,7 @@ _OWN = {
     ),
     "object_texture": _textures("cloth-4"),
     "table_texture": _textures("wood-0"),
-    "camera_pose": _numbered("view", "centred"),
+    "camera_pose": replace(_numbered("view", "centred"), cosmetic=True),
     "distractors": replace(
         _numbered("clutter", "none"),
         pattern=r"none|clutter-(\d{1,9})(?:x([1-4]))?",
@@ -95,7 +98,7 @@ _OWN = {
         lambda rng: f"z{rng.integers(-50, 51):+}mm",
         physical=True,
     ),
-    "lighting": _numbered("light", "neutral"),
+    "lighting": replace(_numbered("light", "neutral"), cosmetic=True),
     "room": replace(_numbered("room", "plain"), choices=ROOMS["training"]),
     "target_object": SimFactor(
         "any", "any|([a-z]+(?: [a-z]+)+)", "any, or a class, as in red can", physical=True, choices=SETS["training"]
