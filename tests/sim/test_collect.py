@@ -1,3 +1,5 @@
+from importlib import import_module
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,8 @@ from stairwise.data.lerobot.write import Writer
 from stairwise.design import Factor, FactorSpace, make_plan
 from stairwise.errors import InputError
 from stairwise.sim import collect
+from stairwise.sim.collect import _workers_for
+from stairwise.sim.env import Rig
 
 
 def actions(path):
@@ -36,6 +40,14 @@ def test_an_interrupted_run_carries_on_to_the_same_dataset(collected, plan, tmp_
     assert len(inspect(tmp_path).dataset.episodes) == 5
     collect(plan, tmp_path, workers=2)
     np.testing.assert_array_equal(actions(tmp_path), actions(collected))
+
+
+@pytest.mark.parametrize(
+    ("demos", "size", "workers"), [(0, 84, 1), (10, 84, 1), (50, 84, 3), (1000, 84, 8), (10, 480, 4), (2, 4096, 2)]
+)
+def test_workers_start_only_where_they_repay_it(monkeypatch, demos, size, workers):
+    monkeypatch.setattr(import_module("stairwise.sim.collect"), "cores", lambda: 8)
+    assert _workers_for(demos, Rig("pick-place", (size, size))) == workers
 
 
 def test_a_real_world_plan_is_refused_before_anything_is_written(tmp_path):

@@ -19,7 +19,7 @@ from stairwise.data.setups import setup_column
 from stairwise.design import FactorSpace, Plan, Setup
 from stairwise.errors import InputError, listing
 from stairwise.jobs import output_folder
-from stairwise.parallel import in_processes
+from stairwise.parallel import cores, in_processes
 from stairwise.sim.arm import FPS
 from stairwise.sim.env import Rig, shared_env
 from stairwise.sim.expert import Expert
@@ -28,6 +28,10 @@ from stairwise.sim.tasks import TASKS, Task
 
 _ATTEMPTS = 20
 _MAX_STRIDE = 100
+_WORKER_START = 20
+"""What starting a worker costs, in demonstrations with the smallest images."""
+_DOUBLING_PIXELS = 60_000
+"""Drawing this many for each frame doubles a demonstration's cost."""
 
 
 def task_of(space: FactorSpace) -> type[Task]:
@@ -77,10 +81,17 @@ def collect(
     with output_folder(out, ["collect", plan.steps, job], marker=INFO, force=force):
         writer = Writer(out, header)
         todo = list(enumerate(setups))[writer.count :]
+        workers = workers or _workers_for(len(todo), rig)
         recordings = track(in_processes(partial(_record, job), todo, workers), "Collecting", len(todo))
         writer.extend(recording.episode(out) for recording in recordings)
         writer.finish()
     return out
+
+
+def _workers_for(demos: int, rig: Rig) -> int:
+    """As many as would each spend longer recording than starting."""
+    cost = demos * (1 + len(rig.cameras) * rig.size[0] * rig.size[1] / _DOUBLING_PIXELS)
+    return max(min(int(cost / _WORKER_START), demos, cores()), 1)
 
 
 @dataclass(frozen=True)
