@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from itertools import zip_longest
+from itertools import compress, zip_longest
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
@@ -79,9 +79,9 @@ class PolicySummary:
     def by(self, *factors: str) -> dict[tuple[str, ...], Rate]:
         """Success for each combination of these factors' values that was tried."""
         columns = (self.columns.get(factor, ()) for factor in factors)
-        counts = Counter(zip(self._successes, *columns, strict=False))
-        tried = (key[1:] for key in counts if None not in key)
-        return {key: Rate(counts[True, *key], counts[True, *key] + counts[False, *key]) for key in tried}
+        keys = list(zip(*columns, strict=False))
+        successes = Counter(compress(keys, self._successes))
+        return {key: Rate(successes.get(key, 0), count) for key, count in Counter(keys).items() if None not in key}
 
     @cached_property
     def _successes(self) -> list[bool]:

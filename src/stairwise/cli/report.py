@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 from shutil import get_terminal_size
 from textwrap import wrap
@@ -46,6 +47,7 @@ def command(
         raise InputError("Give one or more trials files, or --expect alone to plan how many trials to run.")
     if out:
         refuse_overwrite(out, force=force)
+    gc.disable()  # A report keeps nearly all that it makes, and searching that for cycles took a sixth of a large one.
     trained_on = demonstrated(dataset)[1].steps if dataset else ()
     summary = summarise(load_results(trials, trained_on), Scoring(time_weight, fastest, slowest))
     if out:
@@ -64,16 +66,15 @@ def show_summary(summary: "Summary", as_json: bool, written: Path | None) -> Non
     ]
     filled = [column for column in zip(*rows, strict=True) if set(column[1:]) != {"-"}]
     lines = table(list(zip(*filled, strict=True)))
-    result = summary.as_json()
-    for name, figures in result["policies"].items():
-        if "mean_best_reward" in figures:
-            lines.append(f"{name}: mean best reward {figures['mean_best_reward']:.3f}.")
+    for name, policy in summary.policies.items():
+        if (reward := policy.as_json().get("mean_best_reward")) is not None:
+            lines.append(f"{name}: mean best reward {reward:.3f}.")
     lines += wrap(scored(summary.scoring), _width()) if summary.scoring else []
     lines += bullets({"How the files were read": summary.remarks} | summary.findings.sections())
     for best in summary.advised[:1]:
         said = [best.advice] if isinstance(best.advice, str) else [reason.text for reason in best.advice.reasons]
         lines += bullets({f"Advice for {best.name} (`stairwise advise` writes the plan)": said})
-    finish([*lines, "", f"Wrote {written}."] if written else lines, result, as_json)
+    finish([*lines, "", f"Wrote {written}."] if written else lines, summary.as_json() if as_json else None, as_json)
 
 
 def bullets(sections: dict[str, list[str]]) -> list[str]:

@@ -1,5 +1,6 @@
 """Filling the templates. Whatever they are given is escaped."""
 
+from functools import lru_cache
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -15,6 +16,7 @@ _environment = Environment(
     lstrip_blocks=True,
 )
 _environment.filters["percent"] = lambda share: f"{share:.0%}"
+_environment.filters["cached"] = lru_cache(maxsize=1024)
 
 
 def render(template: str, **values: object) -> str:
