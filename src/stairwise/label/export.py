@@ -167,7 +167,7 @@ class _Writer:
             if not (size := frames.size()):
                 raise InputError("cannot be decoded")
             for frame, image in frames.pick([frame for frame, file in files.items() if not _is_whole(file)], size):
-                files[frame].write_bytes(cv2.imencode(".jpg", image[..., ::-1], _JPEG)[1].data)
+                files[frame].write_bytes(cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), _JPEG)[1].data)
             contents = zip(files.items(), self._reader.instances(view), strict=True)
             return [Picture(file, size, number, short_name(view.camera), at, found) for (at, file), found in contents]
         for file in files.values():

@@ -10,7 +10,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import yaml
-from scipy.spatial import KDTree
 
 from stairwise.data.frames import Size
 from stairwise.files import atomic, write_text
@@ -88,6 +87,8 @@ def _yolo_row(instance: Instance) -> str:
 
 def joined(polygons: Sequence[np.ndarray]) -> np.ndarray:
     """One polygon, as YOLO needs, with each piece reached by the shortest bridge of no width."""
+    from scipy.spatial import KDTree  # It is slow to load, and boxes have no use for it.
+
     path, *others = polygons
     for piece in others:
         distances, nearest = KDTree(path).query(piece)
