@@ -1,4 +1,4 @@
-"""You have 50 episodes from one table, and a policy that fails on any other. What should you record?
+"""You have 50 episodes from one table, and a policy that often fails on others. What should you record?
 
     python examples/new_table.py --out out/new-table
 
@@ -20,22 +20,24 @@ from stairwise.evaluate.simulated import evaluate
 from stairwise.sim import collect
 from stairwise.train import TrainOptions, train
 
-TABLES = FactorSpace("pick-place", (Factor("table_texture", ("wood-0", "marble-3", "cloth-8", "tile-5")),))
+PLACES = Factor("object_position", ("x-7y-7", "x-7y+7", "x+7y+7", "x+7y-7"))
+TABLES = Factor("table_texture", ("wood-0", "marble-3", "cloth-8", "tile-5"))
+SPACE = FactorSpace("pick-place", (PLACES, TABLES))
 RIG = {"control": "joints", "cameras": ("front", "wrist"), "size": 48}
 
 
 def main(out, demos=50, steps=1500, trials=60):
     def train_and_try(name, datasets, seed):
         train(datasets, out / name, TrainOptions(policy="bc", size="small", steps=steps))
-        results = evaluate(out / name, TABLES, trials, seed=seed)
+        results = evaluate(out / name, SPACE, trials, seed=seed)
         by_table = summarise(results).policies[name].by("table_texture")
         print(f"{name}:", ", ".join(f"{table} {rate}" for (table,), rate in sorted(by_table.items())))
         return results.trials
 
-    first = make_plan(TABLES, "no-variation", demos)
+    first = make_plan(SPACE, "single-factor", demos)  # The object moves about, on the first table.
     data = collect(first, out / "data", **RIG)
-    advice = advise(train_and_try("before", [data], seed=0), first.steps, demos, space=TABLES)
-    print(*(reason.text for reason in advice.reasons), *advice.plan.checklist(), sep="\n")
+    advice = advise(train_and_try("before", [data], seed=0), first.steps, demos, space=SPACE)
+    print(*(f"[{reason.kind}] {reason.text}" for reason in advice.reasons), *advice.plan.checklist(), sep="\n")
     # New starts, since the old ones chose the data.
     train_and_try("after", [data, collect(advice.plan, out / "more", seed=1, **RIG)], seed=1)
 
