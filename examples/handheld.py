@@ -11,6 +11,7 @@ import argparse
 from pathlib import Path
 
 from stairwise.data.checks import inspect
+from stairwise.errors import InputError
 from stairwise.label.options import Click
 from stairwise.label.pipeline import label
 from stairwise.train import TrainOptions, train
@@ -27,6 +28,8 @@ def main(session, out, click=None, steps=None):
 
     result = train(session, out, TrainOptions(policy="bbox-dp", steps=steps, skip_broken=True))
     print(f"The loss went from {result.first_loss:.3f} to {result.last_loss:.3f}.")
+    if held := result.validation:
+        print(f"Held-out action error: {held.error:.4g}, against {held.hold_still_error:.4g} for holding still.")
     print(f"Next, with an arm file as in docs/run.md: stairwise run {out} --arm arm.yaml --robot ...")
 
 
@@ -35,4 +38,8 @@ if __name__ == "__main__":
     parser.add_argument("session", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--click", type=float, nargs=2, metavar=("X", "Y"))
-    main(**vars(parser.parse_args()))
+    parser.add_argument("--steps", type=int, help="of training. The default takes about ten minutes on one core")
+    try:
+        main(**vars(parser.parse_args()))
+    except InputError as error:
+        raise SystemExit(error) from None

@@ -19,6 +19,12 @@ def say(message: str) -> None:
     console.print(message)
 
 
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"
+
+
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[float, str], None]]:
     """Yield `update(fraction, note)`. A terminal shows a bar; a log gets a line now and then."""

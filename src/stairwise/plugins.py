@@ -1,8 +1,11 @@
 """Tables that other installed packages add to, through entry points."""
 
+import hashlib
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
+from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Any, TypeVar
 
 from stairwise.errors import InputError
@@ -40,6 +43,10 @@ class Extensible(Mapping[str, T]):
             raise InputError(f"{where} is not {self._kind}. Point it at one.")
         return entry
 
+    def code_of(self, *names: str) -> list[str]:
+        """For each of these entries that is an added one, a digest of its package's Python files."""
+        return [_code(self.added[name].module.partition(".")[0]) for name in names if name in self.added]
+
     def __contains__(self, name: object) -> bool:
         return name in self.own or name in self.added
 
@@ -48,3 +55,10 @@ class Extensible(Mapping[str, T]):
 
     def __len__(self) -> int:
         return len(self.own) + len(self.added)
+
+
+@cache
+def _code(package: str) -> str:
+    module = import_module(package)
+    files = sorted(file for folder in getattr(module, "__path__", ()) for file in Path(folder).rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files or [Path(str(module.__file__))])).hexdigest()

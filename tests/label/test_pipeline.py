@@ -121,6 +121,17 @@ def test_a_second_run_does_only_what_changed_and_keeps_the_options(tmp_path, fol
     assert (out / "detector.safetensors").stat().st_mtime_ns != weights
 
 
+def test_a_point_that_lands_on_the_table_is_doubted_and_teaches_nothing_but_a_box_is_believed(tmp_path, monkeypatch):
+    table = Track(np.tile(np.float32([0, 0.1, 1, 1, 0.5, 0.5]), (LENGTH, 1)), np.ones(LENGTH, bool))
+    monkeypatch.setattr(spreading, "track_objects", lambda *_: {"cube": table})
+    source = dataset(tmp_path / "data", ["push"] * 2)
+    result = label(source, options=QUICK, clicks=[Click("cube", point=(2, 60))])
+    assert "may have missed" in result.doubts[0][0] and not (result.folder / "detector.safetensors").exists()
+    assert (open_dataset(source).episodes[0].columns()["boxes.top"] == UNKNOWN).all()
+    assert 0 not in label(source, clicks=[Click("cube", box=(0, 6, 96, 64))], spread=False).doubts
+    assert np.allclose(open_dataset(source).episodes[0].columns()["boxes.top"], table.boxes)
+
+
 def test_approved_boxes_outlive_a_new_detector(tmp_path, followed):
     source, folder = videos(tmp_path / "videos", 3), LabelFolder(tmp_path / "labels")
 

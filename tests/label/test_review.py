@@ -119,7 +119,8 @@ def test_unreadable_files_are_named_and_the_rest_is_shown(tmp_path):
     index.recordings[keys[2]] = index.recordings[keys[2]].model_copy(update={"frames": 9})
     folder.save_index(index)
     text = write_review(dataset, folder).read_text()
-    assert "cannot be read" in text and "is damaged" in text and "2.mp4: frame" in text
+    assert "Episode 0" in text.partition("cannot be read")[2] and 'id="episode-0"' not in text
+    assert "is damaged" in text and "2.mp4: frame" in text
     assert {name[:24] for name in media(folder)} == {keys[3]}
 
 

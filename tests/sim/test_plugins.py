@@ -1,13 +1,18 @@
 """Other packages' tasks, written as their authors would, with more of MuJoCo than ours use."""
 
+import sys
 from importlib.metadata import EntryPoint
 
 import mujoco
 import numpy as np
 import pytest
 
+from stairwise import plugins
+from stairwise.design import Factor, FactorSpace, make_plan
 from stairwise.errors import InputError
 from stairwise.sim import TASKS, TabletopEnv, Task, draw_factors, expert
+from stairwise.sim.factors import FACTORS
+from stairwise.study.work import Recording
 
 BOX, GREEN, FRONT = mujoco.mjtGeom.mjGEOM_BOX, [0, 1, 0, 1], "observation.images.front"
 CORNERS = 0.04 * np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
@@ -125,3 +130,34 @@ def test_a_broken_entry_point_is_named_and_stops_nobody_else(value, cause, monke
     assert "touch" in TASKS and TASKS["press"].max_steps
     with pytest.raises(InputError, match=f"{value}.*{cause}"):
         TASKS["touch"]
+
+
+@pytest.fixture
+def lab(tmp_path, monkeypatch):
+    """The file of an installed factor that moves a body called cube."""
+    file = tmp_path / "cube_lab.py"
+    file.write_text(
+        "from stairwise.sim import SimFactor\n"
+        "FACTOR = SimFactor('near', 'near|far', 'near or far', apply=lambda spec, _: spec.body('cube').pos)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(FACTORS.added, "reach", EntryPoint("reach", "cube_lab:FACTOR", "stairwise.factors"))
+    yield file
+    sys.modules.pop("cube_lab", None)
+
+
+def test_a_factor_that_fails_on_a_task_is_named_with_its_line(lab):
+    with pytest.raises(InputError, match=r"reach fails on PickPlace's scene.*cube_lab.py, line 2"):
+        TabletopEnv("pick-place", cameras=()).reset(options={"setup": {"reach": "far"}})
+
+
+def test_a_study_records_again_when_a_factors_code_changes(lab):
+    def keys():
+        plugins._code.cache_clear()
+        spaces = (FactorSpace("pick-place", (Factor(name, ("near", "far")),)) for name in ("reach", "lighting"))
+        return [Recording("", make_plan(space, "stair", 2), 0).key for space in spaces]
+
+    before = keys()
+    assert keys() == before
+    lab.write_text(lab.read_text().replace(".pos", ".quat"))
+    assert [old == new for old, new in zip(before, keys(), strict=True)] == [False, True]

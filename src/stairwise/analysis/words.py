@@ -155,7 +155,7 @@ def _suspect(policy: "PolicySummary", said: Findings) -> None:
     effect = min(below, key=lambda effect: effect.p_adjusted, default=None)
     if effect and effect.p_adjusted < _SUSPECT:
         said.cannot_show.append(
-            f"{policy.name} may be weak with {named(effect)} ({effect.rate}), but among so many values and pairs that "
+            f"{policy.name} may be weak with {named(effect)} ({effect.rate}), but with every comparison counted that "
             f"could be chance ({_p(effect.p_adjusted)}). Try it again."
         )
 
@@ -181,7 +181,7 @@ def _needs(policy: "PolicySummary", said: Findings) -> None:
     if margin := next((m for m in (0.1, 0.05) if trials_to_measure((low + high) / 2, m) > rate.trials), None):
         needed = trials_to_measure((low + high) / 2, margin)
         said.needs.append(
-            f"To know the rate of {policy.name} within {100 * margin:.0f} points: about {needed:,} trials."
+            f"To know the success rate of {policy.name} within {100 * margin:.0f} points: about {needed:,} trials."
         )
     sizes = Counter(factor for effect in policy.effects.values for factor in effect.setup)
     if sizes and rate.successes:

@@ -58,7 +58,7 @@ def command(
     lines = [*bullets(advice.sections())[1:], "", "The plan:", *plan_lines(plan)]
     if out:
         save_plan(plan, out)
-        lines.append(f"Wrote {out}. Next: stairwise station --plan {out}")
+        lines.append(f"Wrote {out}. Next: stairwise station --plan {out} --dataset NEW_FOLDER")
     if schedule and advice.further:
         save_schedule(further_schedule(advice, seed), schedule)
         lines.append(f"Wrote {schedule}. To try them: stairwise station --schedule {schedule} --trials more.csv")

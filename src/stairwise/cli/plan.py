@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_STRATEGIES = "stair, pairwise, objects, l, diagonal, random, complete, single-factor or no-variation."
+_STRATEGIES = "stair, pairwise, objects, l, diagonal, random, complete, single-factor, no-variation or your own."
 
 
 @app.command("plan")

@@ -97,5 +97,7 @@ def command(
             f"Mean action error on held-out episode(s) {listing(held.episodes)}: {held.error:.4g}, "
             f"against {held.hold_still_error:.4g} for holding still."
         )
+        if held.error >= held.hold_still_error:
+            lines.append("That is no better than not moving. Train for longer or on more episodes before you try it.")
     if os.environ.get("RANK", "0") == "0":
         finish([*lines, f"Wrote {out}."], asdict(result), as_json)

@@ -57,7 +57,8 @@ def write_review(dataset: Dataset, folder: LabelFolder) -> Path:
         )
         for key, entry in index.recordings.items()
     }
-    keys = sorted(shown, key=lambda key: shown[key].number)
+    ordered = sorted(shown, key=lambda key: shown[key].number)
+    keys = [key for key in ordered if key in episodes]
     doubts = {key for key in keys if shown[key].entry.doubts} - approved
     doubtful = [key for key in keys if key in doubts]
     prompted = [key for key in keys if key not in doubts and shown[key].entry.prompted]
@@ -65,10 +66,7 @@ def write_review(dataset: Dataset, folder: LabelFolder) -> Path:
     samples = _sample(prompted, _PROMPTED), _sample(others, _OTHERS)
 
     def illustrate(key: str) -> None:
-        if key in episodes:
-            _illustrate(shown[key], episodes[key], folder, key, index, dataset.fps, with_clip=key in doubts)
-        else:
-            shown[key].problems.append("Its recording cannot be read, or has changed since it was labelled.")
+        _illustrate(shown[key], episodes[key], folder, key, index, dataset.fps, with_clip=key in doubts)
 
     pictured = [*doubtful[:_DOUBTFUL], *samples[0], *samples[1]]
     list(track(in_threads(illustrate, pictured), "Drawing the review", len(pictured)))
@@ -83,6 +81,7 @@ def write_review(dataset: Dataset, folder: LabelFolder) -> Path:
         approved=len(approved & shown.keys()),
         doubtful=[shown[key] for key in doubtful],
         pictured=_DOUBTFUL,
+        unread=[shown[key] for key in ordered if key not in episodes],
         groups=[
             ("Prompted", len(prompted), [shown[key] for key in samples[0]]),
             ("The rest", len(others), [shown[key] for key in samples[1]]),
@@ -98,7 +97,7 @@ def write_review(dataset: Dataset, folder: LabelFolder) -> Path:
 def _episodes_by_key(dataset: Dataset, index: Index) -> dict[str, Episode]:
     found = {}
     for episode in dataset.episodes:
-        with suppress(InputError, OSError):  # The page says so under the recording.
+        with suppress(InputError, OSError):  # The page lists it at the end.
             found[key_among(index.recordings, dataset, episode)] = episode
     return found
 

@@ -19,7 +19,7 @@ from stairwise.label.recordings import Recording
 from stairwise.label.sam import NATIVE, Sam
 from stairwise.label.teaching import taught_detector
 from stairwise.label.tracking import SIDE, track_objects
-from stairwise.label.vetting import colour_of, odd_ones
+from stairwise.label.vetting import colour_of, is_background, odd_ones
 from stairwise.train.cluster import Cluster
 
 
@@ -89,10 +89,16 @@ class Spreader:
                 file.unlink()
 
     def _vet(self) -> None:
-        """Make unsure each dot's track that looks unlike the others of its name, so that the detector's is used."""
+        """Distrust each point's track that took the background, and each dot's that looks unlike others of its name."""
         by_name = defaultdict(list)
         for recording in self._recordings:
-            for dot in (prompt for prompt in self._prompts.get(recording.key, ()) if prompt.glare):
+            prompts = self._prompts.get(recording.key, ())
+            boxed = {(prompt.camera, prompt.object) for prompt in prompts if prompt.box}
+            for pair, one in list(self.tracked.get(recording.key, {}).items()):
+                if pair not in boxed and is_background(one.boxes):
+                    doubt = f"{pair[1]} fills most of the picture, so its point may have missed. Point again or box it."
+                    self._distrust(recording, pair, doubt)
+            for dot in (prompt for prompt in prompts if prompt.glare):
                 with recording.attempt():
                     colour = self._colour(recording, dot)
                     by_name[dot.camera, dot.object].append((recording, colour))
@@ -100,12 +106,16 @@ class Spreader:
             recordings, colours = zip(*found, strict=True)
             for recording in compress(recordings, odd_ones(np.array(colours))):
                 doubt = f"What the laser points at looks unlike {pair[1]} in the other recordings."
-                recording.doubts += [doubt] * (doubt not in recording.doubts)
-                if (sure := self.tracked[recording.key][pair].sure).any():
-                    file = self._folder.tracked(recording.key)
-                    for tracks in (self.tracked[recording.key], stored := load_tracks(file, outlines=True)):
-                        tracks[pair] = replace(tracks[pair], sure=np.zeros_like(sure))
-                    save_tracks(stored, file, self._made_from(recording, self._prompts[recording.key]))
+                self._distrust(recording, pair, doubt)
+
+    def _distrust(self, recording: Recording, pair: tuple[str, str], doubt: str) -> None:
+        """Make a track unsure, so that nothing learns from it and the detector's is used."""
+        recording.doubts += [doubt] * (doubt not in recording.doubts)
+        if (sure := self.tracked[recording.key][pair].sure).any():
+            file = self._folder.tracked(recording.key)
+            for tracks in (self.tracked[recording.key], stored := load_tracks(file, outlines=True)):
+                tracks[pair] = replace(tracks[pair], sure=np.zeros_like(sure))
+            save_tracks(stored, file, self._made_from(recording, self._prompts[recording.key]))
 
     def _colour(self, recording: Recording, dot: Prompt) -> np.ndarray:
         """Of what a dot points at. It takes a decoded frame, so it is kept for when later tracks are vetted."""

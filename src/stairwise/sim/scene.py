@@ -1,5 +1,6 @@
 """Turning a setup into a MuJoCo model."""
 
+import traceback
 from importlib.resources import files
 
 import mujoco
@@ -45,7 +46,15 @@ def build_scene(task: Task, setup: Setup, start: Generator) -> mujoco.MjSpec:
         spec.visual.headlight.ambient = np.full(3, rng.uniform(0.28, 0.55))
     for name in setup:
         if apply := FACTORS[name].apply:
-            apply(spec, parameters(setup, name))
+            groups = parameters(setup, name)
+            try:
+                apply(spec, groups)
+            except Exception as error:  # Another package's factor may expect another task's bodies.
+                place = traceback.extract_tb(error.__traceback__)[-1]
+                raise InputError(
+                    f"The factor {name} fails on {type(task).__name__}'s scene: {error!r}, at {place.filename}, "
+                    f"line {place.lineno}. Leave it out for this task, or repair it."
+                ) from error
     return spec
 
 

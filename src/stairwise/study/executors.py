@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
-from stairwise.console import say
+from stairwise.console import duration, say
 from stairwise.errors import InputError
 from stairwise.files import digest
 from stairwise.jobs import Held, is_finished, sole_writer
@@ -189,7 +189,7 @@ class _Schedule:
                 log.unlink()
         if ending.state == "finished":
             self._record(job, ending)
-            self._end(job, f"{job}: done in {_duration(ending.wall_seconds)}.")
+            self._end(job, f"{job}: done in {duration(ending.wall_seconds)}.")
         elif ending.state == "failed":
             self._fail(job, f"{ending.cause} (log: {log})")
         elif ending.state == "held":
@@ -219,7 +219,7 @@ class _Schedule:
 
     def _end(self, job: Job, news: str) -> None:
         del self.left[job]
-        say(f"{news} {len(self.left):,} left" + (f", about {_duration(self._time_left())}." if self.left else "."))
+        say(f"{news} {len(self.left):,} left" + (f", about {duration(self._time_left())}." if self.left else "."))
 
     def _time_left(self) -> float:
         """The jobs' estimates, scaled by how true they have been so far."""
@@ -251,9 +251,3 @@ class _Schedule:
 
 def _wants_gpu(job: Job) -> bool:
     return bool(getattr(job, "gpu", False))
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

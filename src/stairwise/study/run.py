@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stairwise.analysis.trials import Results, save_results
-from stairwise.console import say
+from stairwise.console import duration, say
 from stairwise.errors import InputError, listing, require_extra
 from stairwise.files import write_json, write_text
 from stairwise.jobs import output_folder
@@ -33,8 +33,7 @@ class Estimate:
     core_hours: float
 
     def words(self, workers: int) -> str:
-        hours = self.core_hours / workers
-        length = f"{60 * hours:.0f} minutes" if hours < 1.5 else f"{hours:,.0f} hours"
+        length = duration(3600 * self.core_hours / workers)
         return f"{self.cells:,} cells need {self.jobs:,} more jobs: about {length} on {workers:,} core(s)."
 
 

@@ -16,7 +16,8 @@ from stairwise.design import FactorSpace, Plan, Setup, save_plan
 from stairwise.evaluate.simulated import evaluate
 from stairwise.files import digest
 from stairwise.jobs import output_folder
-from stairwise.sim import collect
+from stairwise.sim import TASKS, collect
+from stairwise.sim.factors import FACTORS
 from stairwise.study.costs import recording_seconds, training_seconds, trying_seconds
 
 TRIALS = "trials.csv"
@@ -58,12 +59,17 @@ class _Job:
 
 def _essence(setting: object) -> object:
     if isinstance(setting, Plan):
-        return setting.space.task, [(dict(step.values), step.demos) for step in setting.steps]
+        return setting.space.task, [(dict(step.values), step.demos) for step in setting.steps], *_code(setting.space)
     if isinstance(setting, FactorSpace):
-        return setting.task, [(factor.name, factor.values) for factor in setting.factors]
+        return setting.task, [(factor.name, factor.values) for factor in setting.factors], *_code(setting)
     if isinstance(setting, tuple):
         return list(map(_essence, setting))
     return setting.key if isinstance(setting, _Job) else setting
+
+
+def _code(space: FactorSpace) -> list[str]:
+    """Someone who is writing a task or a factor must not get the results of its last version."""
+    return TASKS.code_of(space.task) + FACTORS.code_of(*space.values)
 
 
 @dataclass(frozen=True, eq=False)

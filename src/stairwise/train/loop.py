@@ -17,7 +17,7 @@ from safetensors import SafetensorError
 from tensorboardX import SummaryWriter
 from torch import nn
 
-from stairwise.console import progress, say
+from stairwise.console import duration, progress, say
 from stairwise.errors import InputError
 from stairwise.parallel import in_threads
 from stairwise.policy.devices import mixed_precision
@@ -178,9 +178,8 @@ def _estimate(stage: Stage, steps: int, done: float, marked: tuple[float, float]
     if steps == 3:
         return time.monotonic(), done
     if marked[0] and steps >= _ESTIMATE_AFTER and time.monotonic() - marked[0] > 2 and done > marked[1]:
-        minutes = (time.monotonic() - marked[0]) / (done - marked[1]) * (1 - done) / 60
-        left = f"{60 * minutes:.0f} more seconds" if minutes < 2 else f"{minutes:,.0f} more minutes"
-        say(f"The {stage.name} will take about {left}.")
+        left = (time.monotonic() - marked[0]) / (done - marked[1]) * (1 - done)
+        say(f"The {stage.name} will take about {duration(left)} more.")
         return 0.0, 0.0
     return marked
 

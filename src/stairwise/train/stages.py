@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from stairwise.console import duration, say
 from stairwise.policy.layers import to_tensors
 from stairwise.policy.mask import LeanMask
 from stairwise.policy.model import Model
@@ -43,6 +44,8 @@ def run_stages(
         detector, share = preset.detector, 0.3 if model.architecture.needs_pixels else 0.75
         steps = options.detector_steps or -(-detector.steps * recipe.steps // preset.steps)
         budget = Budget(seconds=seconds * share) if seconds else Budget(steps)
+        length = duration(seconds * share) if seconds else f"{steps:,} steps"
+        say(f"Its detector comes first, for {length}. The policy's own training follows.")
         spent += train_detector(model, corpus, detector.augmentation, stage("detector", budget, detector.optimisation))
     began = time.monotonic()
     for demos in corpus:

@@ -59,8 +59,8 @@ class Task(ABC):
     @classmethod
     def factor(cls, name: str) -> SimFactor:
         """One of this task's factors, or any that another package adds."""
-        known = (*cls.factors, *cls.optional_factors)
-        if name not in known and name not in FACTORS.added:
+        known = (*cls.factors, *cls.optional_factors, *FACTORS.added)
+        if name not in known:
             raise InputError(f"This task has no factor {name!r}. Its factors are: {listing(known, 30)}.")
         return FACTORS[name]
 
