@@ -22,12 +22,11 @@ SUCCESS, EPISODES = 0.9, 50
 PUBLISHED_PUSHT = 0.955
 
 
-def infer(title="infer", device="cpu"):
+def infer():
     """Diffusion Policy at its usual size: ResNet-18, U-Net (256, 512, 1024), two 96×96 frames, 16 DDIM steps."""
-    ours = run_script(sys.executable, "stairwise_infer.py", device)
-    peer = run_script(python_of("lerobot"), "lerobot_infer.py", device)
+    ours, peer = run_script(sys.executable, "stairwise_infer.py"), run_script(python_of("lerobot"), "lerobot_infer.py")
     weights = {"ours": ours["weights"], "peer": peer["weights"]}
-    return row(title, ours["ms"], peer["ms"], "ms a chunk", 2, lower_is_better=True, weights=weights)
+    return row("infer", ours["ms"], peer["ms"], "ms a chunk", 2, lower_is_better=True, weights=weights)
 
 
 def latency():

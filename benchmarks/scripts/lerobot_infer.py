@@ -2,7 +2,6 @@
 
 import json
 import statistics
-import sys
 import time
 
 import torch
@@ -25,14 +24,14 @@ config = DiffusionConfig(
     num_inference_steps=16,
     pretrained_backbone_weights=None,
     use_group_norm=True,
-    device=sys.argv[1],
+    device="cpu",
 )
-policy, times = DiffusionPolicy(config).to(config.device).eval(), []
+policy, times = DiffusionPolicy(config).eval(), []
 with torch.inference_mode():
     for _ in range(12):
         policy.reset()
         observation = {camera: torch.rand(1, 3, 96, 96), "observation.state": torch.ones(1, 6)}
         began = time.perf_counter()
-        policy.select_action({key: value.to(config.device) for key, value in observation.items()}).cpu()
+        policy.select_action(observation)
         times.append(1000 * (time.perf_counter() - began))
 print(json.dumps({"ms": statistics.median(times), "weights": sum(weight.numel() for weight in policy.parameters())}))

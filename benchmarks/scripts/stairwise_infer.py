@@ -2,7 +2,6 @@
 
 import json
 import statistics
-import sys
 import time
 
 import numpy as np
@@ -21,7 +20,7 @@ shapes = {
     "state": {"observation.state": joints},
 }
 model = Model(Signature(**shapes, actions=joints, anchors=range(6)), PRESETS["diffusion"]["full"].architecture)
-policy, times = LearnedPolicy(model.place(torch.device(sys.argv[1]))), []
+policy, times = LearnedPolicy(model.place(torch.device("cpu"))), []
 for _ in range(12):
     observation = {
         camera: np.random.default_rng().integers(255, size=(96, 96, 3), dtype=np.uint8),

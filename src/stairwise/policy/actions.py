@@ -18,17 +18,14 @@ class ActionCodec(nn.Module):
     """
 
     bounds: Tensor
-    targets: Tensor
-    anchors: Tensor
 
     def __init__(self, signature: Signature, horizon: int) -> None:
         super().__init__()
         self.shape = (horizon, len(signature.actions))
         self.standardise = Standardise(*self.shape)
         self.register_buffer("bounds", torch.zeros(2, *self.shape))
-        anchored = {action: state for action, state in enumerate(signature.anchors) if state is not None}
-        self.register_buffer("targets", torch.tensor([*anchored], dtype=torch.long), persistent=False)
-        self.register_buffer("anchors", torch.tensor([*anchored.values()], dtype=torch.long), persistent=False)
+        self.targets = [action for action, state in enumerate(signature.anchors) if state is not None]
+        self.anchors = [state for state in signature.anchors if state is not None]
         self.poses = [(slice(a, a + POSE), slice(s, s + POSE)) for a, s in signature.poses]
 
     def calibrate(self, actions: Tensor, state: Tensor) -> None:

@@ -30,13 +30,10 @@ class RegressionHead(nn.Module):
 
 
 class DiffusionHead(nn.Module):
-    times: Tensor
-
     def __init__(self, features: int, shape: tuple[int, int], head: Head, diffusion: Diffusion) -> None:
         super().__init__()
         self.schedule, self.clip = Schedule(diffusion), diffusion.clip or math.inf
         self.denoiser = UNet(features, shape, diffusion.unet) if diffusion.unet else MLPDenoiser(features, shape, head)
-        self.register_buffer("times", torch.tensor([self.schedule.times]), persistent=False)
 
     def loss(self, features: Tensor, actions: Tensor, batch: Batch) -> Tensor:
         """Needs `noise`, (batch, draws, horizon, action_dim), and `times`, (batch, draws)."""
@@ -47,7 +44,7 @@ class DiffusionHead(nn.Module):
     def predict(self, features: Tensor, bounds: Tensor, batch: Batch) -> Tensor:
         """Needs `noise`, (batch, sampling steps + 1, horizon, action_dim)."""
         low, high = bounds.clamp(-self.clip, self.clip)
-        conditions = self.denoiser.condition(features, self.times)
+        conditions = self.denoiser.condition(features, torch.tensor([self.schedule.times], device=features.device))
         chunks, *fresh = batch["noise"].unbind(1)
         for index, condition in enumerate(conditions.unbind(1)):
             chunks = self.schedule.step(

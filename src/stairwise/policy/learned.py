@@ -59,4 +59,4 @@ def act_together(policies: Sequence[LearnedPolicy], observations: Sequence[Obser
     kept = {"state": latest["state"], "encoded": model.network.encode(latest)}
     histories = [policy._remember({key: kept[key][i] for key in kept}) for i, policy in enumerate(policies)]
     batch = {key: torch.stack([history[key] for history in histories]) for key in kept}
-    return model.predict(batch | {"noise": now["noise"]})[:, : policies[0].steps].cpu().numpy()
+    return model.network.predict(batch | {"noise": now["noise"]})[:, : policies[0].steps].cpu().numpy()

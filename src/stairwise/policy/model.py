@@ -1,7 +1,5 @@
 """A policy's network together with the frozen parts that feed it."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
@@ -35,7 +33,6 @@ class Model(nn.Module):
         self.frozen = make_backbone(vision, 3, signature.image_size, download) if vision and vision.frozen else None
         features = (part.features if part else 0 for part in (self.frozen, text))
         self.network = Network(signature, architecture, next(features), next(features), download)
-        self._graphs: dict[int, Any] = {}
 
     @property
     def device(self) -> torch.device:
@@ -43,7 +40,6 @@ class Model(nn.Module):
 
     def place(self, device: torch.device) -> "Model":
         """Move to a device, with convolutions in the channels-last layout that images arrive in."""
-        self._graphs.clear()
         return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def for_acting(self) -> "Model":
@@ -52,20 +48,6 @@ class Model(nn.Module):
         if diffusion and max(diffusion.unet, default=0) >= _LARGE_UNET:
             next(module for module in self.modules() if isinstance(module, UNet)).for_acting()
         return self.eval()
-
-    def predict(self, batch: Batch) -> Tensor:
-        """The network's chunks for observations that are already encoded.
-
-        Denoising is thousands of tiny kernels, which a GPU runs faster than Python can launch them. So on CUDA they
-        are recorded once for each size of batch, and the result holds only until the next call.
-        """
-        if self.device.type != "cuda":
-            return self.network.predict(batch)
-        with torch.cuda.device(self.device):
-            if (size := len(batch["state"])) not in self._graphs:
-                example: Any = (batch,)
-                self._graphs[size] = torch.cuda.make_graphed_callables(self.network.predict, example)
-            return self._graphs[size](batch)
 
     def load_encoder(self, weights: dict[str, Tensor], source: str) -> None:
         """Put a user's own weights in the timm encoder."""
