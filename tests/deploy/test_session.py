@@ -48,6 +48,22 @@ def test_ctrl_c_holds_the_arm_and_leaves_it_there():
     assert not np.ptp(robot.sent[held - 1 :], axis=0).any() and robot.at[0] > 5 and robot.at[1] == pytest.approx(40)
 
 
+@pytest.mark.parametrize("begun", [0, 1])
+def test_ctrl_c_at_the_start_counts_the_trial_only_if_it_began(monkeypatch, begun):
+    start = RobotSession.start
+
+    def cut_short(*arguments):
+        if begun:
+            start(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(RobotSession, "start", cut_short)
+    with RobotSession(controller_for(rising, seconds=80_000)) as session:
+        outcome = run_trials(session, "secret", trials=3, ask=False)
+        assert session.status().activity == "idle"
+    assert (outcome.status, len(outcome.trials)) == (130, begun)
+
+
 def test_a_robot_that_would_go_limp_is_parked_before_it_is_disconnected():
     robot = Servos(start=(-30, 50))
     with RobotSession(controller_for(interrupting, robot, keeps_torque=False, seconds=80_000)) as session:

@@ -105,13 +105,16 @@ def _trial(session: RobotSession, policy: str, ask: bool, outcome: Outcome) -> N
         goal = session.capture()
     if ask:
         _confirm(f"Set the scene. Enter starts trial {number}.")
-    session.start(policy, goal)
+    earlier = session.tally
     try:
+        session.start(policy, goal)
         session.wait()
     finally:
         session.stop()
-        outcome.trials.append(_figures(session.tally))
-        say(f"Trial {number}: {_in_words(session.tally)}")
+        # Ctrl-C may come when the robot's thread has begun the trial and this one has not yet heard so.
+        if session.tally is not earlier:
+            outcome.trials.append(_figures(session.tally))
+            say(f"Trial {number}: {_in_words(session.tally)}")
     outcome.status = STOPPED if session.tally.stop else 0
 
 
