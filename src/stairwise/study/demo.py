@@ -59,7 +59,7 @@ def demo(out: str | Path, *, seed: int = 0, size: DemoSize | None = None, force:
             say(f"Collecting {strategy}: {plan.demos} demonstrations in {len(plan.steps)} setup(s).")
             if not is_finished(out / "datasets" / strategy):
                 collect(plan, out / "datasets" / strategy, seed=seed)
-        wait = "" if size == QUICK else " This takes a few minutes."
+        wait = "" if size == QUICK else " On two cores, this takes five to twenty minutes."
         say(f"Training and evaluating {', '.join(POLICIES)}.{wait}")
         runs = in_processes(partial(_train_and_evaluate, out, space, seed, size), POLICIES)
         summary = summarise(load_results(list(track(runs, "Training and evaluating", len(POLICIES)))))
